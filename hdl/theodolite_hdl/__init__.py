@@ -1,0 +1,1 @@
+"""The gateware, free of vendor parts, and the protocol that it speaks."""

@@ -1,0 +1,1 @@
+"""From reports to bytes, and from bytes to committed settings."""

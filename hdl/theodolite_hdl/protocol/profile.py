@@ -1,0 +1,39 @@
+"""What a build of the device holds. Bitstreams and engines are made from the same profiles."""
+
+from dataclasses import dataclass
+
+MAX_SIDE = 4096  # positions travel as 16 bits, in sixteenths of a pixel
+
+
+@dataclass(frozen=True)
+class Profile:
+    max_width: int
+    max_height: int
+    lanes: int = 1
+    bulk_queue_bytes: int = 8192
+
+    def __post_init__(self) -> None:
+        if not (1 < self.max_width <= MAX_SIDE and 1 < self.max_height <= MAX_SIDE):
+            raise ValueError(f"a profile's sides must be between 2 and {MAX_SIDE} pixels")
+        if self.lanes < 1:
+            raise ValueError("a profile needs at least one lane")
+
+    @property
+    def max_beats(self) -> int:
+        """Beats in the longest line."""
+        return -(-self.max_width // self.lanes)
+
+    @property
+    def max_pixels(self) -> int:
+        return self.max_width * self.max_height
+
+    def fits(self, width: int, height: int) -> bool:
+        return width <= self.max_width and height <= self.max_height
+
+
+# Smallest first. The 12F has the 25F's fabric.
+PROFILES = {
+    "ulx3s-25f": Profile(1920, 1080),
+    "ulx3s-85f": Profile(MAX_SIDE, MAX_SIDE),
+}
+DEFAULT_PROFILE = PROFILES["ulx3s-25f"]

@@ -1,0 +1,92 @@
+"""Device to host. A report is a stamp and a body, cut into packets: a header, a payload and a CRC-32."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from theodolite_hdl.protocol.commands import CRC_BYTES
+from theodolite_hdl.protocol.record import Record, bits
+from theodolite_hdl.protocol.registers import WINDOWS
+
+SYNC = 0xA5
+SUBPIXELS = 16
+EQUAL_AREAS = 8
+COUNT_MANTISSA_BITS = 12  # a histogram count is 16 bits: mantissa << exponent, rounded down, exact below 4096
+
+
+class Kind(IntEnum):
+    STATUS = 0
+    FIX = 1
+    HISTOGRAMS = 2
+
+    @property
+    def urgent(self) -> bool:
+        """Urgent reports fit one packet, overtake bulk reports, and are sent whatever the credit."""
+        return self in (Kind.STATUS, Kind.FIX)
+
+
+# The order in which bulk reports take turns at the credit.
+BULK_SLOTS = tuple((kind, window) for window in range(WINDOWS) for kind in Kind if not kind.urgent)
+
+
+@dataclass
+class PacketHeader(Record):
+    """The start of a packet. The CRC after the payload covers the header too."""
+
+    sync: int = bits(8, "0xA5", default=SYNC)
+    sequence: int = bits(8, "counts packets")
+    size: int = bits(8, "bytes of payload")
+    kind: int = bits(5, "the kind of report")
+    window: int = bits(1, "the window that it is about")
+    first: int = bits(1, "this packet begins its report")
+    last: int = bits(1, "this packet ends its report")
+    frame: int = bits(16, "frames begun before this one")
+
+
+PACKET_OVERHEAD = PacketHeader.length() + CRC_BYTES
+URGENT_PAYLOAD = 96 - PACKET_OVERHEAD
+BULK_PAYLOAD = 64 - PACKET_OVERHEAD
+
+
+@dataclass
+class Stamp(Record):
+    """The start of every report."""
+
+    timestamp: int = bits(32, "microseconds, at the frame's first pixel")
+    commit: int = bits(8, "the commit in force")
+    damaged: int = bits(1, "a line of this frame had the wrong length, or the frame was cut short")
+
+
+@dataclass
+class Status(Record):
+    """Sent as each frame begins. The counters wrap."""
+
+    skipped: int = bits(16, "reports dropped for want of credit or of room in a queue")
+    missed: int = bits(16, "frames that began before the device was ready")
+    applied: int = bits(8, "commits applied")
+    refused: int = bits(8, "commands that were corrupt, out of date, too far ahead, or found the queue full")
+
+
+@dataclass
+class Fix(Record):
+    """The figures of the projected pixels; all zero if there are none.
+
+    A position p is the sixteenth of a pixel from p / 16 to (p + 1) / 16. Each pixel's area is spread evenly over
+    its sixteenths. d is a pixel's distance from the far edge on that axis: 1 in the last column or row.
+    """
+
+    size: int = bits(32, "pixels")
+    x_cuts: tuple[int, ...] = bits(16, "where the area starts, then where each eighth is complete", repeat=9)
+    x_first: int = bits(40, "sum of d")
+    x_second: int = bits(48, "sum of d (d + 1) / 2")
+    y_cuts: tuple[int, ...] = bits(16, "as x_cuts, down the picture", repeat=9)
+    y_first: int = bits(40, "sum of d")
+    y_second: int = bits(48, "sum of d (d + 1) / 2")
+    cross: int = bits(48, "sum of column number times the row's d")
+    top: tuple[int, ...] = bits(16, "x and y, in sixteenths, of the centre of the area up to y_cuts[4]", repeat=2)
+    bottom: tuple[int, ...] = bits(16, "likewise, of the rest", repeat=2)
+
+
+def wire_bytes(kind: Kind, body_bytes: int) -> int:
+    """What a report costs on the link."""
+    payload = Stamp.length() + body_bytes
+    return payload + PACKET_OVERHEAD * (1 if kind.urgent else -(-payload // BULK_PAYLOAD))
