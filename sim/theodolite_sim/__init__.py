@@ -1,0 +1,1 @@
+"""Stand-ins for the device and the sky: the golden model, the compiled gateware, bench drivers and scenes."""

@@ -1,0 +1,71 @@
+"""What a window sees of a frame."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theodolite_hdl.protocol.registers import LEVELS, SHEAR_FRACTION_BITS, Label, Window, moved
+from theodolite_hdl.protocol.reports import COUNT_MANTISSA_BITS
+from theodolite_sim.picture import Picture, Plane
+
+OUTSIDE = len(Label)
+
+
+def encode_counts(counts: NDArray[np.int64]) -> bytes:
+    exponents = np.maximum(np.frexp(counts)[1] - COUNT_MANTISSA_BITS, 0)
+    return (counts >> exponents | exponents << COUNT_MANTISSA_BITS).astype("<u2").tobytes()
+
+
+class View:
+    """The smallest rectangle of the picture that holds the window, `age` frames after its commit's frame."""
+
+    def __init__(self, picture: Picture, window: Window, table: Plane, age: int) -> None:
+        self.picture, self.window, self.table = picture, window, table
+        height, width = picture.luma.shape
+        self._first_row = moved(window.y, window.vy, age)
+        self.last_row = min(max(self._first_row + window.height - 1, 0), height - 1)
+        self.top = min(max(self._first_row, 0), height)
+        rows = max(min(self._first_row + window.height, height) - self.top, 0)
+        half = 1 << (SHEAR_FRACTION_BITS - 1)
+        sheared = np.arange(max(rows, 1) if window.shear else 1) * window.shear
+        self._starts = moved(window.x, window.vx, age) + ((sheared + half) >> SHEAR_FRACTION_BITS)
+        ends = int(self._starts[0]), int(self._starts[-1])
+        self.left = min(max(min(ends), 0), width)
+        right = min(max(max(ends) + window.width, self.left), width)
+        self.area = np.s_[self.top : self.top + rows, self.left : right]
+
+    @cached_property
+    def values(self) -> Plane:
+        return self.picture.luma[self.area]
+
+    @cached_property
+    def regions(self) -> Plane:
+        """A `Label` for each pixel, or `OUTSIDE`."""
+        window = self.window
+        rows, columns = self.values.shape
+
+        def part(offsets: NDArray[np.int64], size: int) -> NDArray[np.intp]:
+            """0 before the window, 1 to 3 across it, 4 past it."""
+            near = min(window.border, size)
+            return np.searchsorted([0, near, max(size - window.border, near), size], offsets, side="right")
+
+        labels = np.full((5, 5), OUTSIDE, np.uint8)
+        labels[1:4, 1:4] = (window.plume >> np.arange(9) & 1).reshape(3, 3) * Label.PLUME
+        labels[2, 2] = Label.TARGET
+        row_parts = part(np.arange(rows) + self.top - self._first_row, window.height)
+        column_parts = part(np.arange(columns) + self.left - self._starts[:, None], window.width)
+        return labels[row_parts[:, None], column_parts] if window.shear else labels[:, column_parts[0]][row_parts]
+
+    @cached_property
+    def classes(self) -> Plane:
+        return (self.table & 3).take(self.values)
+
+    @cached_property
+    def marks(self) -> NDArray[np.bool_]:
+        """The pixels that are projected."""
+        return (self.classes == self.window.project) & (self.regions == Label.TARGET)
+
+    def histograms(self) -> bytes:
+        bins = self.regions.astype(np.uint16) * LEVELS + self.values
+        return encode_counts(np.bincount(bins.ravel(), minlength=OUTSIDE * LEVELS)[: OUTSIDE * LEVELS])

@@ -1,0 +1,75 @@
+// Steps the Verilated datapath a frame at a time. rtl.py puts the constants in front of this text.
+#include <cstdint>
+#include <cstring>
+#include <string>
+
+#include "Vdatapath.h"
+
+struct Engine {
+    VerilatedContext context;
+    Vdatapath top{&context};
+    std::string sent;
+
+    void tick() {
+        if (top.reports_valid) sent.push_back(top.reports_payload);
+        top.clk = 0;
+        top.eval();
+        top.clk = 1;
+        top.eval();
+    }
+
+    // Returns the cycles until the datapath was ready for a frame, or -1 if it hung.
+    long settle() {
+        long busy = 0;
+        for (long cycle = 0, quiet = 0; quiet < QUIET_CYCLES; cycle++) {
+            if (cycle > HANG_CYCLES) return -1;
+            tick();
+            busy += !top.ready;
+            quiet = top.idle ? quiet + 1 : 0;
+        }
+        return busy;
+    }
+};
+
+extern "C" {
+
+Engine* engine_open() {
+    auto engine = new Engine;
+    engine->top.reports_ready = 1;
+    engine->top.rst = 1;
+    engine->tick();
+    engine->top.rst = 0;
+    engine->settle();
+    return engine;
+}
+
+void engine_close(Engine* engine) { delete engine; }
+
+long engine_send(Engine* engine, const uint8_t* bytes, long count) {
+    for (long n = 0; n < count; n++) {
+        engine->top.commands_payload = bytes[n];
+        for (int cycle = 0; cycle < BYTE_CYCLES; cycle++) {
+            engine->top.commands_valid = cycle == 0;
+            engine->tick();
+        }
+    }
+    return engine->settle();
+}
+
+long engine_expose(Engine* engine, const uint8_t* beats, long count, uint32_t timestamp) {
+    engine->sent.clear();
+    engine->top.timestamp = timestamp;
+    engine->top.pixels_valid = 1;
+    for (long n = 0; n < count; n++) {
+        std::memcpy(&engine->top.pixels_payload, beats + n * BEAT_BYTES, BEAT_BYTES);
+        engine->tick();
+    }
+    engine->top.pixels_valid = 0;
+    return engine->settle();
+}
+
+const char* engine_sent(Engine* engine, long* count) {
+    *count = engine->sent.size();
+    return engine->sent.data();
+}
+}
