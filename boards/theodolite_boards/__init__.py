@@ -1,0 +1,1 @@
+"""Boards: pins, clocks, vendor primitives and the build."""
