@@ -1,0 +1,3 @@
+from theodolite.cli import main
+
+raise SystemExit(main())

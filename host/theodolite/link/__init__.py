@@ -1,0 +1,1 @@
+"""The host end of the link: reports from bytes, and bytes from wishes."""

@@ -1,0 +1,1 @@
+"""Ways of finding a target in the device's reports."""

@@ -1,0 +1,53 @@
+"""What a track asks of a method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+from theodolite.motion import Prediction
+from theodolite.states import STRATEGIES, State, Strategy
+from theodolite.targets import Box
+
+
+@dataclass
+class Measurement:
+    """What one frame showed. Confidence 0 says that the method looked and found nothing."""
+
+    position: complex = 0j
+    width: float = 0.0
+    height: float = 0.0
+    confidence: float = 0.0
+    sigma: float = 1.0  # pixels
+    orientation_deg: float = 0.0
+    elongation: float = 1.0  # length over breadth
+    fill: float = 0.0  # the share of its window that the target took
+    identified: bool = False  # it is the target by its looks, wherever the filter expected it
+
+
+class Situation(NamedTuple):
+    """The track's belief about one frame: that of a report, or that of the commit being made."""
+
+    expected: Prediction
+    state: State
+    frame_s: float  # the measured time between frames
+
+    @property
+    def strategy(self) -> Strategy:
+        return STRATEGIES[self.state]
+
+
+class Method(ABC):
+    """Follows one target with `windows` of the device's windows, in a picture of `width` by `height`."""
+
+    def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
+        self.box, self.width, self.height, self.windows = box, width, height, windows
+
+    @abstractmethod
+    def plan(self, situation: Situation) -> list[Program]:
+        """At most `windows` programs."""
+
+    @abstractmethod
+    def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
+        """Take a report made under one of its programs, `age` frames old. None if it only taught the models."""

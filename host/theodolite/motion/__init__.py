@@ -1,0 +1,25 @@
+"""Filters that follow a position through time. Positions are complex numbers, x + iy."""
+
+from typing import NamedTuple, Protocol
+
+
+class Prediction(NamedTuple):
+    position: complex
+    velocity: complex  # a second
+    sigma: float  # of the position, on each axis
+
+
+class MotionFilter(Protocol):
+    def predict(self, time_s: float) -> Prediction: ...
+
+    def gate(self, time_s: float, sigma: float) -> float:
+        """How far from the prediction a measurement of that accuracy may lie."""
+
+    def correct(self, time_s: float, position: complex, sigma: float, confidence: float) -> bool:
+        """Take a measurement, weighted by its confidence from 0 to 1. False if it was outside the gate."""
+
+    def restart(self, time_s: float, position: complex, sigma: float) -> None:
+        """The target has been found somewhere that the filter did not expect."""
+
+    def control(self, shift: complex) -> None:
+        """The picture has moved by a known amount, as when the mount turns."""

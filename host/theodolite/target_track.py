@@ -1,0 +1,120 @@
+"""One target: its method's measurements, through the Moore machine, into the motion filter."""
+
+import math
+from dataclasses import dataclass
+
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.windows import clamp
+from theodolite.motion import MotionFilter
+from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
+
+SEEN_CONFIDENCE, SURE_CONFIDENCE, FADE = 0.35, 0.6, 0.35
+OVERSIZE_FILL = 0.85
+RESIZE_RATIO = 2.0
+TURN_DEG, TURN_ELONGATION = 30.0, 2.5
+STRAY_SHARE = 0.05  # of the picture's longer side
+BEST_SIZE_SHARE = 0.1  # of the picture's shorter side
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A target in one frame. The fields up to `locked` are a row of the CSV; the rest are the control outputs."""
+
+    frame: int
+    time_s: float
+    target: int
+    x: float
+    y: float
+    width: float
+    height: float
+    orientation_deg: float
+    confidence: float
+    state: str
+    locked: bool
+    dx: float  # pixels from the boresight
+    dy: float
+    zoom: float  # the factor that would bring the target to its most trackable size
+    rotation_deg: float  # the clockwise turn of the picture that would stand the target upright
+
+
+class TargetTrack:
+    def __init__(self, method: Method, motion: MotionFilter) -> None:
+        self.method, self.motion = method, motion
+        self.state = State.ACQUISITION
+        self._held = Measurement(method.box.centre, method.box.width, method.box.height)  # the latest that was taken
+        self._held_frame = self._measured_frame = -1
+        self._confidence = 0.0
+
+    def situation(self, time_s: float, frame_s: float) -> Situation:
+        expected = self.motion.predict(time_s)
+        # Beyond the edge there is nothing to see, so a lost target is awaited where it left.
+        x, y = expected.position.real, expected.position.imag
+        inside = complex(clamp(x, 0, self.method.width), clamp(y, 0, self.method.height))
+        return Situation(expected._replace(position=inside), self.state, frame_s)
+
+    def observe(self, report: Report, program: Program, age: int, frame_s: float) -> None:
+        situation = self.situation(report.time_s, frame_s)
+        measurement = self.method.observe(report, program, age, situation)
+        if measurement is None or report.frame <= self._measured_frame:
+            return
+        seen = self._quantise(measurement, situation, report.time_s)
+        self._measured_frame, self._confidence = report.frame, measurement.confidence
+        self.state = TRANSITIONS[self.state][seen]
+        locked = STRATEGIES[self.state].locked
+        # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
+        if locked or (Input.STRAYED in seen and Input.SURE in seen):
+            taken = self.motion.correct(report.time_s, measurement.position, measurement.sigma, measurement.confidence)
+            if locked and not taken:
+                self.motion.restart(report.time_s, measurement.position, measurement.sigma)
+        if locked:
+            self._held, self._held_frame = measurement, report.frame
+
+    def _quantise(self, now: Measurement, situation: Situation, time_s: float) -> Input:
+        held, expected, width, height = self._held, situation.expected, self.method.width, self.method.height
+        seen = now.confidence >= SEEN_CONFIDENCE
+        if seen:
+            strayed = not now.identified and abs(now.position - expected.position) > self.motion.gate(time_s, now.sigma)
+        else:
+            strayed = expected.sigma > STRAY_SHARE * max(width, height)
+        where, extent = (now.position, now) if seen else (expected.position, held)
+        clearance = min(
+            min(where.real, width - where.real) - extent.width / 2,
+            min(where.imag, height - where.imag) - extent.height / 2,
+        )
+        growth = (math.hypot(now.width, now.height) + 2) / (math.hypot(held.width, held.height) + 2)
+        turn = abs((now.orientation_deg - held.orientation_deg + 90) % 180 - 90)
+        return Input(
+            Input.SEEN.value * seen
+            | Input.SURE.value * (now.confidence >= SURE_CONFIDENCE)
+            | Input.OVERSIZE.value * (now.fill > OVERSIZE_FILL and self.state is not State.ACQUISITION)
+            | Input.TURNED.value * (turn > TURN_DEG and min(now.elongation, held.elongation) > TURN_ELONGATION)
+            | Input.AT_EDGE.value * (clearance < 0.5)
+            | Input.STRAYED.value * strayed
+            | Input.RESIZED.value * (not 1 / RESIZE_RATIO < growth < RESIZE_RATIO)
+            | Input.FADED.value * (now.confidence < self._confidence - FADE)
+        )
+
+    def estimate(self, frame: int, time_s: float, target: int) -> Estimate:
+        held, locked = self._held, self._held_frame == frame
+        position = held.position if locked else self.situation(time_s, 0).expected.position
+        offset = position - complex(self.method.width, self.method.height) / 2
+        best_size = BEST_SIZE_SHARE * min(self.method.width, self.method.height)
+        return Estimate(
+            frame=frame,
+            time_s=time_s,
+            target=target,
+            x=position.real,
+            y=position.imag,
+            width=held.width,
+            height=held.height,
+            orientation_deg=held.orientation_deg,
+            confidence=self._confidence if self._measured_frame == frame else 0.0,
+            state=self.state.name.lower(),
+            locked=locked,
+            dx=offset.real,
+            dy=offset.imag,
+            zoom=best_size / max(held.width, held.height, 1) if self.state is State.TRACKING else 1.0,
+            rotation_deg=-held.orientation_deg if self.state is State.TRACKING else 0.0,
+        )
