@@ -16,14 +16,14 @@ SKY, FLAME, BODY = bump(120), bump(230), bump(40)
 
 
 def test_unmixing_recovers_the_three_densities():
-    mixture = unmix(SKY, 0.7 * SKY + 0.3 * FLAME, 0.5 * SKY + 0.2 * FLAME + 0.3 * BODY)
+    mixture = unmix([SKY, 0.7 * SKY + 0.3 * FLAME, 0.5 * SKY + 0.2 * FLAME + 0.3 * BODY])
     assert np.allclose(mixture[:3], [SKY, FLAME, BODY]) and mixture[3:] == pytest.approx((0.2, 0.3))
     assert bayes_table(*mixture[:3])[[120, 230, 40, 0]].tolist() == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize("plume_region", [SKY, 0.99 * SKY + 0.01 * BODY, np.zeros(256)])
 def test_without_a_plume_there_are_two_classes(plume_region):
-    mixture = unmix(SKY, plume_region, 0.9 * SKY + 0.1 * BODY)
+    mixture = unmix([SKY, plume_region, 0.9 * SKY + 0.1 * BODY])
     assert not mixture.plume.any() and np.allclose(mixture.target, BODY)
 
 

@@ -40,12 +40,13 @@ def _share(mixed: Density, part: Density) -> float:
     return min(float((mixed[filled] / part[filled]).min()), 1.0) if filled.any() else 0.0
 
 
-def unmix(background: Density, plume_region: Density, target_region: Density, excess: float = 1.0) -> Mixture:
+def unmix(histograms: NDArray, excess: float = 1.0) -> Mixture:
     """Solve hPR = a hB + (1 - a) hP and hTR = b hB + g hP + (1 - b - g) hT.
 
     A real sky is not the same in the middle of a window as around it, which leaves a remainder that is no target.
     So a value counts only where the region has more than `excess` times what the other classes could put there.
     """
+    background, plume_region, target_region = map(normalised, histograms)
 
     def remainder(region: Density, explained: Density, possible: Density) -> Density:
         return np.where(region > excess * possible, np.maximum(region - explained, 0), 0)

@@ -60,9 +60,9 @@ class Gilbert(ProjectedMethod):
         if 0 < self._spills <= MAX_SPILLS:
             return
         background = normalised(counts[Label.BACKGROUND])
-        spread = background @ abs(_LEVELS - background @ _LEVELS)
+        spread = float(background @ abs(_LEVELS - background @ _LEVELS))
         blur = _blur(round(2 * clamp(SPREAD_SHARE * spread, MIN_BLUR, MAX_BLUR)))
-        mixture = unmix(*(normalised(row) for row in counts.astype(np.float32) @ blur), excess=EXCESS)
+        mixture = unmix(counts.astype(np.float32) @ blur, EXCESS)
         self._background.learn(mixture.background)
         # What lies behind the target and was ahead of it a moment ago is scenery.
         self._scenery = np.maximum(SCENERY_MEMORY * self._scenery, mixture.background)

@@ -59,7 +59,7 @@ class View:
 
     @cached_property
     def classes(self) -> Plane:
-        return (self.table & 3).take(self.values)
+        return np.bitwise_and(self.table, np.uint8(3)).take(self.values)
 
     @cached_property
     def marks(self) -> NDArray[np.bool_]:
