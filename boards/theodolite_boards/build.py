@@ -62,7 +62,7 @@ def build(board: str, camera: str, out: Path, seed: int = 1) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         folder = Path(scratch)
         # The tools are run from here because Amaranth's script needs a shell, and this platform a programmer.
-        platform.prepare(top, name="top").extract(folder)
+        platform.prepare(top, name="top", synth_opts="-nowidelut").extract(folder)
         _run("yosys", "top.ys", folder, log)
         chip = f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k --package CABGA381 --speed 6"
         files = "--json top.json --lpf top.lpf --textcfg top.config --report report.json"

@@ -4,14 +4,15 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from theodolite_hdl.features.deviation import TEXTURE, Deviation
 from theodolite_hdl.link.committer import WRITES, Committer, register
 from theodolite_hdl.link.receiver import Receiver
 from theodolite_hdl.link.reporter import Reporter
 from theodolite_hdl.link.source import RecordSource
-from theodolite_hdl.parts import BYTES, layout, pushed
+from theodolite_hdl.parts import BYTES, delayed, layout, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import SETTINGS_ADDRESS, WINDOWS, Settings
-from theodolite_hdl.protocol.reports import BULK_SLOTS, Kind, Status
+from theodolite_hdl.protocol.reports import BULK_SLOTS, PLANE_WORDS, Kind, Status
 from theodolite_hdl.sequencer import Sequencer
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.fix import ProjectionProcessor
@@ -46,14 +47,22 @@ class Datapath(wiring.Component):
         profile = self.profile
         m.submodules.receiver = receiver = Receiver()
         m.submodules.committer = committer = Committer()
-        m.submodules.sequencer = sequencer = Sequencer(wipe_cycles=max(Histograms.DEPTH, profile.max_beats))
+        deepest_ram = max(Histograms.DEPTH, profile.max_beats, max(PLANE_WORDS) * profile.features)
+        m.submodules.sequencer = sequencer = Sequencer(wipe_cycles=deepest_ram)
         m.submodules.raster = raster = Raster(profile)
         m.submodules.processor = processor = ProjectionProcessor(profile)
         m.submodules.status = status = RecordSource(layout(Status))
         wiring.connect(m, wiring.flipped(self.commands), receiver.i)
         wiring.connect(m, receiver.o, committer.i)
         wiring.connect(m, committer.writes, wiring.flipped(self.writes))
-        wiring.connect(m, wiring.flipped(self.pixels), raster.i)
+        settings = register(m, committer.writes, SETTINGS_ADDRESS, Settings)
+        texture, lead = Signal(TEXTURE), 0
+        if profile.features:
+            # The beats are held back so that each leaves the raster together with its deviation.
+            m.submodules.deviation = deviation = Deviation(profile.max_width)
+            wiring.connect(m, wiring.flipped(self.pixels), deviation.i)
+            texture, lead = deviation.o, Deviation.LATENCY - Raster.LATENCY
+        m.d.comb += [raster.i.valid.eq(delayed(m, self.pixels.valid, lead)), raster.i.p.eq(delayed(m, self.pixels.p, lead))]
 
         sources = {(Kind.STATUS, 0): status.report}
         for index in range(WINDOWS):
@@ -62,9 +71,9 @@ class Datapath(wiring.Component):
             wiring.connect(m, committer.writes, window.writes)
             wiring.connect(m, sequencer.motion, window.motion)
             wiring.connect(m, window.cursor, processor.cursors[index])
-            m.d.comb += processor.enable[index].eq(window.fix)
+            m.d.comb += [processor.enable[index].eq(window.fix), window.texture.eq(texture), window.settings.eq(settings)]
             sources[Kind.FIX, index] = processor.reports[index]
-            sources[Kind.HISTOGRAMS, index] = window.histograms
+            sources |= {(kind, index): report for kind, report in zip(window.kinds, window.reports, strict=True)}
 
         slots = [slot for slot in sources if slot[0].urgent] + [slot for slot in BULK_SLOTS if slot in sources]
         m.submodules.reporter = reporter = Reporter(slots, profile.bulk_queue_bytes)
@@ -72,7 +81,6 @@ class Datapath(wiring.Component):
             wiring.connect(m, sources[slot], port)
         wiring.connect(m, reporter.o, wiring.flipped(self.reports))
 
-        settings = register(m, committer.writes, SETTINGS_ADDRESS, Settings)
         m.d.comb += [
             raster.settings.eq(settings),
             raster.ready.eq(sequencer.ready),

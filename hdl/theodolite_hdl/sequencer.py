@@ -18,7 +18,7 @@ class Sequencer(wiring.Component):
     RAM: none.
     """
 
-    FLUSH_CYCLES = 40  # longer than the deepest pipeline
+    FLUSH_CYCLES = 48  # longer than the deepest pipeline
     SETTLE_CYCLES = 6  # for values that stages derive from their registers
 
     def __init__(self, wipe_cycles: int) -> None:

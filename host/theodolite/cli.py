@@ -36,10 +36,8 @@ def _numbers(form: str) -> Callable[[str], tuple[float, ...]]:
 def _track(args: argparse.Namespace) -> None:
     from theodolite.track_command import track_to_files
 
-    if not args.targets:
-        raise InputError("point out the target with --box X,Y,W,H or --point X,Y")
     options = Options(**{field.name: getattr(args, field.name) for field in dataclasses.fields(Options)})
-    track_to_files(args.input, args.targets, options, args.out, args.stats, args.video)
+    track_to_files(args.input, args.targets or [], options, args.out, args.stats, args.video)
 
 
 def _demo(args: argparse.Namespace) -> None:
@@ -76,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
     for flag, form, meaning in (("--box", "X,Y,W,H", "a box around"), ("--point", "X,Y", "a point on or near")):
         text = f"{meaning} a target in the first frame, in pixels from the top left"
         add(flag, dest="targets", action="append", type=_numbers(form), metavar=form, help=text)
+    add("--acquire", action="store_true", help="with no box, take the first object that enters and stays")
+    add("--template", type=Path, metavar="IMAGE", help="with no box, take the first object that looks like this")
     add("--out", type=Path, required=True, metavar="CSV", help="where to write the track")
     for name, meaning in (
         ("method", "how the target is found"),

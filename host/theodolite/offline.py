@@ -2,11 +2,18 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from theodolite.acquire import Finder
+from theodolite.acquire.entry import Entry
+from theodolite.acquire.template import sweep_for
 from theodolite.errors import InputError
+from theodolite.link.bodies import decode_peaks
 from theodolite.media import overlay
 from theodolite.media.clips import Clip, Frame, Plane
 from theodolite.options import Options
@@ -15,8 +22,9 @@ from theodolite.target_track import Estimate
 from theodolite.targets import box_in_picture
 from theodolite.tracker import Tracker
 from theodolite_hdl.protocol.profile import MAX_SIDE, PROFILES
-from theodolite_hdl.protocol.registers import WINDOWS
+from theodolite_hdl.protocol.registers import LEVELS, MAX_CELL_COLUMNS, MAX_PEAK_COLUMNS, CellProbe, Window
 from theodolite_sim.model.device import Model
+from theodolite_sim.model.probes import cells, locate, peaks
 from theodolite_sim.model.window import View
 from theodolite_sim.picture import Engine, Picture
 from theodolite_sim.rtl import CompileError, Rtl
@@ -33,11 +41,27 @@ def _engine(name: str, width: int, height: int) -> Engine:
         raise InputError(str(error)) from error
 
 
+def _probe_picture(planes: Plane, probe: CellProbe) -> bytes:
+    picture = Picture(planes[0], lambda: (planes[1], planes[2]))
+    return cells(View(picture, Window(), np.zeros(LEVELS, np.uint8), age=0), probe)
+
+
+def _finder(options: Options, width: int, height: int) -> Finder:
+    if not options.template:
+        return Entry(width, height)
+    with closing(Clip(Path(options.template), options.fps).frames()) as frames:
+        image = next(frames)
+        return sweep_for(np.stack([image.luma(), *image.chroma()]), width, height, _probe_picture)
+
+
 class Run:
     """An engine and a tracker, joined by nothing but the link's bytes."""
 
     def __init__(self, width: int, height: int, targets: Sequence[Sequence[float]], options: Options) -> None:
-        self.tracker = Tracker(width, height, [box_in_picture(target, width, height) for target in targets], options)
+        boxes = [box_in_picture(target, width, height) for target in targets]
+        if bool(boxes) == bool(options.acquire or options.template):
+            raise InputError("give either --box or --point, or else --acquire or --template")
+        self.tracker = Tracker(width, height, boxes or _finder(options, width, height), options)
         self.engine = _engine(options.engine, width, height)
         self.stats = Stats()
         self._commands = self.tracker.commands()
@@ -59,12 +83,16 @@ class Run:
     def annotate(self, image: Plane) -> Plane:
         """Draw the latest step on its picture. The device sends no mask, so the model works it out again."""
         status = self.tracker.status
-        for window in range(WINDOWS):
-            if status and (in_force := self.tracker.commander.in_force(status, window)):
-                program, age = in_force
-                if program.table is not None:
-                    view = View(self._picture, program.window, program.table, age)
-                    overlay.draw_window(image, view.left, view.top, view.regions, view.classes, view.marks)
+        programs, age = (status and self.tracker.commander.in_force(status)) or ((), 0)
+        for program in programs:
+            table = np.zeros(LEVELS, np.uint8) if program.table is None else program.table
+            view = View(self._picture, program.window, table, age, program.features)
+            overlay.draw_window(image, view.left, view.top, view.regions, view.classes, view.marks)
+            if program.cells.step:
+                overlay.draw_probe(image, locate(view, program.cells, MAX_CELL_COLUMNS)[1], overlay.CELLS)
+            if program.peaks.step:
+                overlay.draw_probe(image, locate(view, program.peaks, MAX_PEAK_COLUMNS)[1], overlay.PEAKS)
+                overlay.draw_peaks(image, decode_peaks(peaks(view, program.peaks), program.peaks).positions)
         overlay.draw_estimates(image, self.tracker.estimates())
         return image
 

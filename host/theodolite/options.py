@@ -1,11 +1,12 @@
 """The choices that a run offers. Light to import, for the command line."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 from theodolite.errors import InputError
 
 CHOICES = {
-    "method": ("gilbert",),
+    "method": ("auto", "gilbert", "gmm", "meanshift", "hog"),
     "engine": ("model", "rtl"),
     "predictor": ("kalman", "paper"),
 }
@@ -13,10 +14,12 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Options:
-    method: str = "gilbert"
+    method: str = "auto"
     engine: str = "model"
     predictor: str = "kalman"
     plume: bool = False
+    acquire: bool = False  # take the first object that enters and stays
+    template: str | PathLike[str] | None = None  # or the first that looks like this picture
     fps: float = 30.0  # of a folder of images, which has no times of its own
 
     def __post_init__(self) -> None:

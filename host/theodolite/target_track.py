@@ -1,16 +1,19 @@
 """One target: its method's measurements, through the Moore machine, into the motion filter."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method, Situation
 from theodolite.methods.windows import clamp
-from theodolite.motion import MotionFilter
+from theodolite.motion import MotionFilter, Prediction
 from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
 
 SEEN_CONFIDENCE, SURE_CONFIDENCE, FADE = 0.35, 0.6, 0.35
+COURSE_SIGMAS = 1.0
 OVERSIZE_FILL = 0.85
 RESIZE_RATIO = 2.0
 TURN_DEG, TURN_ELONGATION = 30.0, 2.5
@@ -38,6 +41,12 @@ class Estimate:
     zoom: float  # the factor that would bring the target to its most trackable size
     rotation_deg: float  # the clockwise turn of the picture that would stand the target upright
 
+    @classmethod
+    def unknown(cls, frame: int, time_s: float, target: int) -> Self:
+        """Before a target has been acquired."""
+        nan, state = math.nan, State.ACQUISITION.name.lower()
+        return cls(frame, time_s, target, nan, nan, nan, nan, nan, 0.0, state, False, nan, nan, 1.0, 0.0)
+
 
 class TargetTrack:
     def __init__(self, method: Method, motion: MotionFilter) -> None:
@@ -46,25 +55,38 @@ class TargetTrack:
         self._held = Measurement(method.box.centre, method.box.width, method.box.height)  # the latest that was taken
         self._held_frame = self._measured_frame = -1
         self._confidence = 0.0
+        self._guess = -1, 0j
 
     def situation(self, time_s: float, frame_s: float) -> Situation:
         expected = self.motion.predict(time_s)
+        travel = expected.position - self._held.position
+        if self._held_frame < self._measured_frame and travel:
+            # An unseen target is taken to have gone on only as far as its course was sure.
+            trust = abs(travel) ** 2 / (abs(travel) ** 2 + (COURSE_SIGMAS * expected.sigma) ** 2)
+            expected = Prediction(self._held.position + trust * travel, trust * expected.velocity, expected.sigma)
         # Beyond the edge there is nothing to see, so a lost target is awaited where it left.
         x, y = expected.position.real, expected.position.imag
         inside = complex(clamp(x, 0, self.method.width), clamp(y, 0, self.method.height))
         return Situation(expected._replace(position=inside), self.state, frame_s)
 
-    def observe(self, report: Report, program: Program, age: int, frame_s: float) -> None:
-        situation = self.situation(report.time_s, frame_s)
-        measurement = self.method.observe(report, program, age, situation)
+    def observe(self, report: Report, programs: Sequence[Program], age: int, frame_s: float) -> None:
+        """`programs` are those of this track's windows."""
+        situation = self.situation(report.time_s, frame_s)._replace(programs=programs)
+        measurement = self.method.observe(report, programs[report.window % len(programs)], age, situation)
         if measurement is None or report.frame <= self._measured_frame:
+            return
+        if measurement.provisional or measurement.guessed:
+            self._guess = report.frame, measurement.position
+        if measurement.provisional:
             return
         seen = self._quantise(measurement, situation, report.time_s)
         self._measured_frame, self._confidence = report.frame, measurement.confidence
         self.state = TRANSITIONS[self.state][seen]
         locked = STRATEGIES[self.state].locked
         # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
-        if locked or (Input.STRAYED in seen and Input.SURE in seen):
+        if locked and measurement.leapt:
+            self.motion.restart(report.time_s, measurement.position, measurement.sigma)
+        elif locked or (Input.STRAYED in seen and Input.SURE in seen):
             taken = self.motion.correct(report.time_s, measurement.position, measurement.sigma, measurement.confidence)
             if locked and not taken:
                 self.motion.restart(report.time_s, measurement.position, measurement.sigma)
@@ -98,7 +120,12 @@ class TargetTrack:
 
     def estimate(self, frame: int, time_s: float, target: int) -> Estimate:
         held, locked = self._held, self._held_frame == frame
-        position = held.position if locked else self.situation(time_s, 0).expected.position
+        if locked:
+            position = held.position
+        elif self._guess[0] == frame:
+            position = self._guess[1]
+        else:
+            position = self.situation(time_s, 0).expected.position
         offset = position - complex(self.method.width, self.method.height) / 2
         best_size = BEST_SIZE_SHARE * min(self.method.width, self.method.height)
         return Estimate(

@@ -19,6 +19,11 @@ class Box:
     height: float
     from_point: bool = False  # the size is a guess
 
+    @property
+    def sigma(self) -> float:
+        """How well the centre is known."""
+        return max(self.width, self.height) / 8
+
 
 def box_in_picture(target: Sequence[float], width: int, height: int) -> Box:
     """The part of a box X,Y,W,H that is in the picture, or a box around a point X,Y."""

@@ -30,7 +30,7 @@ def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise InputError(f"{output}: its folder does not exist")
         if not os.access(output if output.exists() else output.parent, os.W_OK):
             raise InputError(f"{output}: cannot be written")
-        if output.exists() and any(map(output.samefile, inputs)):
+        if output.exists() and any(_same_file(output, path) for path in inputs):
             raise InputError(f"{output}: is the input, which would be overwritten")
     for one, other in combinations(outputs, 2):
         if _same_file(one, other):
@@ -47,7 +47,7 @@ def track_to_files(
 ) -> None:
     """However the run ends, the files hold all that was tracked."""
     clip = Clip(source, options.fps)
-    _check_outputs([path for path in (out, stats, video) if path], clip.files)
+    _check_outputs([path for path in (out, stats, video) if path], clip.files + ([Path(options.template)] if options.template else []))
     with ExitStack() as stack:
         frames = stack.enter_context(closing(clip.frames()))
         first = next(frames)

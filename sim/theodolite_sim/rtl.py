@@ -32,6 +32,7 @@ def _compile(profile: Profile, library: Path) -> None:
     # Amaranth is imported only here, so that a cached engine starts quickly.
     from theodolite_hdl.datapath import Datapath
     from theodolite_hdl.export import to_verilog
+    from theodolite_hdl.features.grid import MIN_LINE_CYCLES
     from theodolite_hdl.link.receiver import Receiver
 
     if not shutil.which("verilator"):
@@ -40,6 +41,7 @@ def _compile(profile: Profile, library: Path) -> None:
     constants = {
         "BEAT_BYTES": (datapath.pixels.payload.shape().size + 7) // 8,
         "BYTE_CYCLES": Receiver.BYTE_CYCLES,
+        "MIN_LINE_CYCLES": MIN_LINE_CYCLES * profile.features,
         "QUIET_CYCLES": 32,  # `idle` can be high for a moment while a message passes from block to block
         "HANG_CYCLES": 10_000_000,
     }
@@ -77,7 +79,7 @@ def _load(profile: Profile) -> ctypes.CDLL:
         ("open", pointer, []),
         ("close", None, [pointer]),
         ("send", long, [pointer, ctypes.c_char_p, long]),
-        ("expose", long, [pointer, pointer, long, ctypes.c_uint32]),
+        ("expose", long, [pointer, pointer, long, long, ctypes.c_uint32]),
         ("sent", pointer, [pointer, ctypes.POINTER(long)]),
     ):
         function = getattr(library, f"engine_{name}")
@@ -103,7 +105,8 @@ class Rtl:
 
     def expose(self, picture: Picture, timestamp: int) -> bytes:
         beats = pack_beats(picture, self.profile.lanes)
-        cycles = self._library.engine_expose(self._engine, beats.ctypes.data, len(beats), timestamp & 0xFFFFFFFF)
+        per_line = len(beats) // len(picture.luma)
+        cycles = self._library.engine_expose(self._engine, beats.ctypes.data, len(beats), per_line, timestamp & 0xFFFFFFFF)
         self.blanking_cycles = self._settled(cycles)
         count = ctypes.c_long()
         return ctypes.string_at(self._library.engine_sent(self._engine, count), count.value)

@@ -56,15 +56,16 @@ long engine_send(Engine* engine, const uint8_t* bytes, long count) {
     return engine->settle();
 }
 
-long engine_expose(Engine* engine, const uint8_t* beats, long count, uint32_t timestamp) {
+long engine_expose(Engine* engine, const uint8_t* beats, long count, long per_line, uint32_t timestamp) {
     engine->sent.clear();
     engine->top.timestamp = timestamp;
-    engine->top.pixels_valid = 1;
     for (long n = 0; n < count; n++) {
+        engine->top.pixels_valid = 1;
         std::memcpy(&engine->top.pixels_payload, beats + n * BEAT_BYTES, BEAT_BYTES);
         engine->tick();
+        engine->top.pixels_valid = 0;
+        for (long gap = per_line; gap < MIN_LINE_CYCLES && (n + 1) % per_line == 0; gap++) engine->tick();
     }
-    engine->top.pixels_valid = 0;
     return engine->settle();
 }
 

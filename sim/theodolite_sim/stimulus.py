@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import CommandHeader, encode_commit
-from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, Settings, Window
+from theodolite_hdl.protocol.registers import LEVELS, MAX_STEP, WINDOWS, CellProbe, Features, PeakProbe, Settings, Window
 from theodolite_sim.picture import Picture, Plane
 
 
@@ -56,10 +56,32 @@ def random_window(rng: Generator, width: int, height: int) -> Window:
     )
 
 
+def random_features(rng: Generator) -> Features:
+    offsets, shifts, depths = (tuple(rng.integers(limit, size=3).tolist()) for limit in (160, 8, pick(rng, 4, 4, 16)))
+    return Features(pick(rng, 0, 1), offsets, shifts, depths) if rng.random() < 0.7 else Features()
+
+
+def random_probe(rng: Generator, width: int, height: int) -> tuple[int, int, int, int, int]:
+    place = random_window(rng, width, height)
+    step = pick(rng, 0, 1, 1, 1, 2, 2, 3, 5, rng.integers(MAX_STEP + 1))
+    return place.x, place.y, place.width, place.height, step
+
+
+def random_cell_probe(rng: Generator, width: int, height: int) -> CellProbe:
+    return CellProbe(*random_probe(rng, width, height), source=pick(rng, 0, 1, 2, 2, 3), colour=pick(rng, 0, 1))
+
+
+def random_peak_probe(rng: Generator, width: int, height: int) -> PeakProbe:
+    floor, ceiling = pick(rng, 0, 0, rng.integers(400)), pick(rng, 2047, rng.integers(600))
+    return PeakProbe(*random_probe(rng, width, height), floor, ceiling, pick(rng, 0, 1, 1), pick(rng, 0, 1, 1))
+
+
 def random_commit(rng: Generator, frame: int, settings: Settings) -> bytes:
     writes = [(registers.SETTINGS_ADDRESS, settings.pack())]
     for window in range(WINDOWS):
-        writes.append((registers.window_address(window), random_window(rng, settings.width, settings.height).pack()))
+        makers = random_window, random_cell_probe, random_peak_probe
+        for record in (random_features(rng), *(make(rng, settings.width, settings.height) for make in makers)):
+            writes.append((registers.window_address(window, type(record)), record.pack()))
         start = pick(rng, 0, rng.integers(LEVELS))
         writes.append((registers.table_address(window) + start, rng.bytes(int(rng.integers(1, LEVELS - start + 1)))))
     return encode_commit(CommandHeader(commit=int(rng.integers(256)), frame=frame & 0xFFFF), writes)

@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import LEVELS, Settings, Window
+from theodolite_hdl.protocol.registers import LEVELS, Settings, Window, moved
 from theodolite_hdl.protocol.reports import Fix
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.classifier import Classifier
@@ -20,7 +20,8 @@ from theodolite_hdl.video.raster import Raster
 from theodolite_hdl.video.regions import Regions
 from theodolite_sim.bench import beat_words, collect, pulse, push, read_report, scan_words, simulate, word
 from theodolite_sim.model.fix import fix_of
-from theodolite_sim.model.window import OUTSIDE, View, encode_counts
+from theodolite_sim.model.codes import encode_counts
+from theodolite_sim.model.window import OUTSIDE, View
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import random_picture, random_plane, random_window
 
@@ -88,7 +89,8 @@ async def labels_regions(dut, profile):
         view, expected = View(picture, window, np.zeros(LEVELS, np.uint8), age), np.full((HEIGHT, WIDTH), OUTSIDE)
         expected[view.area] = view.regions
         assert labels[Regions.LATENCY :] == [joined(beat, 2) for beat in by_beat(expected, profile.lanes, OUTSIDE)]
-        assert finished == [(view.last_row + 1) * len(beats) // HEIGHT - 1]
+        rows_passed = np.clip(moved(window.y, window.vy, age) + window.height, 1, HEIGHT)
+        assert finished == [rows_passed * len(beats) // HEIGHT - 1]
 
 
 @PROFILES
@@ -99,7 +101,7 @@ def test_regions(profile):
 async def counts_by_region(dut, profile):
     rng = np.random.default_rng(2)
     nowhere = joined([OUTSIDE] * profile.lanes, 2)
-    dut.enable.value, dut.regions.value = 1, nowhere
+    dut.enable.value, dut.last_bin.value, dut.regions.value = 1, LEVELS - 1, nowhere
     await ClockCycles(dut.clk, Histograms.DEPTH)
     shape = profile.max_height, profile.max_width
     flat = np.full(shape, 255, np.uint8), np.full(shape, 2)

@@ -1,29 +1,17 @@
 """The paper's method on rendered scenes whose truth is known."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
+from tests.host import following
 from theodolite.methods.figures import Figures
-from theodolite.offline import Run
-from theodolite.options import Options
 from theodolite_sim import scenes
 from theodolite_sim.model.fix import fix_of
-from theodolite_sim.scenes import FPS, SHAPES, Shot, bounds, expose, paint, placed, plain_sky, rectangle
+from theodolite_sim.scenes import SHAPES, Shot, bounds, expose, paint, placed, plain_sky, rectangle
 
-GILBERT = Options(method="gilbert")
-
-
-def follow(shots, *boxes, options=GILBERT):
-    """The run, and for each frame its estimates."""
-    shots = list(shots)
-    run = Run(*shots[0].rgb.shape[1::-1], boxes or [shots[0].box], options)
-    return run, [run.step(shot.picture, n / FPS) for n, shot in enumerate(shots)]
-
-
-def errors(estimates, shots):
-    return np.array(
-        [complex(rows[0].x, rows[0].y) - shot.position for rows, shot in zip(estimates, shots, strict=True)]
-    )
+follow = partial(following.follow, method="gilbert")
 
 
 def rms(values):
@@ -44,9 +32,10 @@ def flight():
 
 @pytest.mark.parametrize("predictor", ["kalman", "paper"])
 def test_the_centre_is_the_rockets_and_not_its_plumes(flight, predictor):
-    _, estimates = follow(flight, options=Options(method="gilbert", predictor=predictor))
+    result = follow(flight, predictor=predictor)
+    estimates = result.estimates
     assert all(rows[0].locked for rows in estimates[2:])
-    assert rms(errors(estimates, flight)[2:]) < 0.002 * scenes.WIDTH
+    assert rms(result.errors[2:]) < 0.002 * scenes.WIDTH
     assert (
         rms([rows[0].orientation_deg - shot.orientation_deg for rows, shot in zip(estimates, flight, strict=True)][5:])
         < 2
@@ -54,7 +43,7 @@ def test_the_centre_is_the_rockets_and_not_its_plumes(flight, predictor):
 
 
 def test_the_second_window_follows_the_plume(flight):
-    _, estimates = follow(flight, options=Options(method="gilbert", plume=True))
+    estimates = follow(flight, plume=True).estimates
     held = [(rocket, plume) for rocket, plume in estimates[20:] if plume.locked]
     assert len(held) > 80
     for rocket, plume in held:
@@ -65,13 +54,13 @@ def test_the_second_window_follows_the_plume(flight):
 
 @pytest.mark.parametrize("lean", range(-85, 91, 5))
 def test_orientation_of_a_target_three_times_as_long_as_wide(lean):
-    _, estimates = follow(drifting(rectangle(3), 45, lean, 12, np.random.default_rng(lean + 90)))
+    _, estimates, _ = follow(drifting(rectangle(3), 45, lean, 12, np.random.default_rng(lean + 90)))
     assert all(abs((rows[0].orientation_deg - lean + 90) % 180 - 90) < 2 for rows in estimates[4:])
 
 
 def test_the_papers_angle_is_kept_beside_ours():
     def papers_angle(lean):
-        run, _ = follow(drifting(rectangle(3), 60, lean, 8, np.random.default_rng(0)))
+        run, _, _ = follow(drifting(rectangle(3), 60, lean, 8, np.random.default_rng(0)))
         return run.tracker.tracks[0].method.figures.halves_orientation_deg
 
     assert papers_angle(-10) == pytest.approx(-10, abs=2)
@@ -90,7 +79,7 @@ def test_shapes_are_told_apart_at_other_sizes_and_rotations_in_noise():
     known = np.array([ideal(*entry) for entry in library])
     right = dict.fromkeys(SHAPES, 0)
     for name in list(SHAPES) * 25:
-        run, _ = follow(drifting(SHAPES[name], rng.uniform(40, 120), rng.uniform(0, 360), 8, rng, noise=8))
+        run, _, _ = follow(drifting(SHAPES[name], rng.uniform(40, 120), rng.uniform(0, 360), 8, rng, noise=8))
         shape = run.tracker.tracks[0].method.figures.shape
         right[name] += library[np.abs(known - shape).sum(axis=1).argmin()][0] == name
     assert right == dict.fromkeys(SHAPES, 25)
@@ -104,8 +93,8 @@ def test_two_targets_of_opposite_contrast():
         paint(canvas, placed(SHAPES["circle"], there, 12), 240)
         shots.append(Shot(expose(canvas, rng), here, 0, bounds(corners)))
         others.append(there)
-    run, estimates = follow(shots, shots[0].box, (272, 192, 16, 16))
-    assert abs(errors(estimates, shots)[5:]).max() < 0.64
+    run, estimates, _ = result = follow(shots, shots[0].box, (272, 192, 16, 16))
+    assert abs(result.errors[5:]).max() < 0.64
     assert (
         max(abs(complex(rows[1].x, rows[1].y) - there) for rows, there in zip(estimates[5:], others[5:], strict=True))
         < 0.64
@@ -118,12 +107,12 @@ def test_it_coasts_while_the_target_is_hidden_and_says_so():
     shots = list(drifting(SHAPES["circle"], 16, 0, 70, rng, velocity=1 - 1j))
     for n in range(30, 45):
         shots[n] = shots[n]._replace(rgb=expose(plain_sky(170, 200, 200), rng, 4))
-    _, estimates = follow(shots)
+    _, estimates, _ = result = follow(shots)
     assert [rows[0].locked for rows in estimates] == [False] * 2 + [True] * 28 + [False] * 15 + [True] * 25
-    assert estimates[31][0].state == "coasting" and abs(errors(estimates, shots)[30:]).max() < 3
+    assert estimates[31][0].state == "coasting" and abs(result.errors[30:]).max() < 3
 
 
 def test_a_target_that_leaves_the_picture_is_searched_for():
-    _, estimates = follow(drifting(SHAPES["circle"], 16, 0, 60, np.random.default_rng(0), velocity=3))
+    _, estimates, _ = follow(drifting(SHAPES["circle"], 16, 0, 60, np.random.default_rng(0), velocity=3))
     states = list(dict.fromkeys(rows[0].state for rows in estimates))
     assert states == ["acquisition", "tracking", "leaving", "searching"] and not estimates[-1][0].locked

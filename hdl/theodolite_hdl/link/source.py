@@ -1,8 +1,12 @@
 """What a block that makes reports shows to the reporter."""
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
+from theodolite_hdl.parts import delayed
+
+ENCODE_LATENCY = 2
 
 # Once started, a source pushes its body at its own pace, at most a byte a cycle, and is never stalled.
 # `done` pulses with or after the last byte.
@@ -15,6 +19,16 @@ def hold_pending(m: Module, report: wiring.PureInterface, ready: Value) -> None:
         m.d.sync += report.pending.eq(0)
     with m.If(ready):
         m.d.sync += report.pending.eq(1)
+
+
+def encode_float(m: Module, value: Value, mantissa_bits: int, code_bits: int) -> Value:
+    """`value` as a mantissa and, above it, an exponent, `ENCODE_LATENCY` cycles later."""
+    exponent = Signal(code_bits - mantissa_bits, reset_less=True)
+    m.d.sync += exponent.eq(0)
+    for shift, bit in enumerate(value[mantissa_bits:], 1):
+        with m.If(bit):
+            m.d.sync += exponent.eq(shift)
+    return Cat(delayed(m, delayed(m, value) >> exponent, shape=mantissa_bits), delayed(m, exponent))
 
 
 class Serialiser(wiring.Component):

@@ -10,6 +10,7 @@ class Profile:
     max_width: int
     max_height: int
     lanes: int = 1
+    features: bool = False  # feature quantisers, cells and peaks: all that the methods besides the paper's need
     bulk_queue_bytes: int = 8192
 
     def __post_init__(self) -> None:
@@ -17,6 +18,8 @@ class Profile:
             raise ValueError(f"a profile's sides must be between 2 and {MAX_SIDE} pixels")
         if self.lanes < 1:
             raise ValueError("a profile needs at least one lane")
+        if self.features and self.lanes != 1:
+            raise ValueError("the feature stages take one lane")
 
     @property
     def max_beats(self) -> int:
@@ -33,7 +36,7 @@ class Profile:
 
 # Smallest first. The 12F has the 25F's fabric.
 PROFILES = {
-    "ulx3s-25f": Profile(1920, 1080),
-    "ulx3s-85f": Profile(MAX_SIDE, MAX_SIDE),
+    "ulx3s-25f": Profile(1920, 1080, features=True),
+    "ulx3s-85f": Profile(MAX_SIDE, MAX_SIDE, features=True),
 }
 DEFAULT_PROFILE = PROFILES["ulx3s-25f"]

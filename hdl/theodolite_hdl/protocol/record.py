@@ -14,9 +14,9 @@ class Field(NamedTuple):
     meaning: str
 
 
-def bits(width: int, meaning: str, *, signed: bool = False, repeat: int | None = None, default: int = 0) -> Any:
+def bits(width: int, meaning: str, *, signed: bool = False, repeat: int | None = None, default: Any = 0) -> Any:
     """Declare a field of `width` bits, or a tuple of `repeat` such fields."""
-    initial = default if repeat is None else (default,) * repeat
+    initial = default if repeat is None or isinstance(default, tuple) else (default,) * repeat
     return dataclasses.field(default=initial, metadata={"shape": (width, signed, repeat, meaning)})
 
 

@@ -57,6 +57,77 @@ class Window(Record):
     histograms: int = bits(1, "send the histograms")
 
 
+@dataclass
+class Features(Record):
+    """How a pixel becomes the value that its window counts and classifies.
+
+    Each of three planes gives min((plane - offset, at least 0) >> shift, 2^depth - 1). The three are joined, the
+    first highest, and the low 8 bits kept. The planes are Y, Cb and Cr, or with `texture`: the middle pixel of the
+    3 x 3 block that ends at this pixel, 2.25 times the block's standard deviation, and Cr.
+    """
+
+    texture: int = bits(1, "grey level and local deviation, in place of colour")
+    offsets: tuple[int, ...] = bits(8, "subtracted from each plane", repeat=3)
+    shifts: tuple[int, ...] = bits(3, "log2 of each plane's quantisation step", repeat=3)
+    depths: tuple[int, ...] = bits(4, "bits kept of each plane", repeat=3, default=(8, 0, 0))
+
+    @property
+    def bins(self) -> int:
+        return min(1 << sum(self.depths), LEVELS)
+
+
+@dataclass
+class Probe(Record):
+    """A rectangle that is reduced to the means of its squares of `step` by `step` pixels.
+
+    It moves with its window's velocity, and is pushed back inside the picture. Part squares are left out.
+    """
+
+    x: int = bits(14, "left edge, in the commit's frame", signed=True)
+    y: int = bits(14, "top row, in the commit's frame", signed=True)
+    width: int = bits(13, "pixels")
+    height: int = bits(13, "rows")
+    step: int = bits(5, "side of a square; 0 turns the probe off")
+
+
+class Source(IntEnum):
+    CHIP = 0  # the means of luma; with `colour`, also of Cb and Cr over 2 x 2 squares
+    WEIGHTS = 1  # the means of the classification table's bytes
+    GRADIENTS = 2  # for each cell of 4 x 4 squares, gradient magnitudes summed in 8 directions
+
+
+@dataclass
+class CellProbe(Probe):
+    """The probe that sends its squares, or their gradients, as a bulk report."""
+
+    source: int = bits(2, "0: a chip of the picture; 1: weights; 2: gradient histograms")
+    colour: int = bits(1, "send Cb and Cr too")
+
+
+@dataclass
+class PeakProbe(Probe):
+    """The probe that sends the strongest spots among its squares, as an urgent report.
+
+    A spot's response is a 2 x 2 mean, less the nearest of the four means of opposite pairs of such boxes three
+    squares away; it is 0 unless the box is brighter or darker than all four. So edges and poles score nothing.
+    """
+
+    floor: int = bits(11, "a peak's response must be above this, in eighths of a grey level")
+    ceiling: int = bits(11, "and at most this", default=2047)
+    bright: int = bits(1, "look for bright spots", default=1)
+    dark: int = bits(1, "look for dark spots", default=1)
+
+
+MAX_STEP = 31
+MAX_CELL_COLUMNS, MAX_PEAK_COLUMNS, MAX_PROBE_ROWS = 128, 512, 2047  # squares beyond these are left out
+GAIN_BITS = 17
+
+
+def mean_gain(step: int) -> int:
+    """A square's mean is (sum x gain + 2^16) >> 17."""
+    return (1 << GAIN_BITS) // step**2 if step else 0
+
+
 def moved(start: int, velocity: int, age: int) -> int:
     """Where a window is, `age` frames after its commit's frame."""
     return start + ((velocity * age + (1 << (VELOCITY_FRACTION_BITS - 1))) >> VELOCITY_FRACTION_BITS)
@@ -66,17 +137,21 @@ SETTINGS_ADDRESS = 0x000
 CAMERA_ADDRESS = 0x020
 
 
-def window_address(window: int) -> int:
-    return 0x080 + 0x040 * window
+_WINDOW_OFFSETS = {Window: 0x00, Features: 0x10, CellProbe: 0x20, PeakProbe: 0x30}
+
+
+def window_address(window: int, record: type[Record] = Window) -> int:
+    """Where one of a window's four records begins."""
+    return 0x080 + 0x040 * window + _WINDOW_OFFSETS[record]
 
 
 def table_address(window: int) -> int:
-    """The window's classification table: a byte for each value, whose two low bits are its class."""
+    """The window's classification table: a byte for each value. Its two low bits are a class; all eight, a weight."""
     return 0x100 + LEVELS * window
 
 
 RESET_VALUES: dict[int, Record] = {
     SETTINGS_ADDRESS: Settings(),
     CAMERA_ADDRESS: Camera(),
-    **{window_address(window): Window() for window in range(WINDOWS)},
+    **{window_address(window, record): record() for window in range(WINDOWS) for record in _WINDOW_OFFSETS},
 }

@@ -16,12 +16,14 @@ COUNT_MANTISSA_BITS = 12  # a histogram count is 16 bits: mantissa << exponent, 
 class Kind(IntEnum):
     STATUS = 0
     FIX = 1
-    HISTOGRAMS = 2
+    PEAKS = 2
+    HISTOGRAMS = 3
+    CELLS = 4
 
     @property
     def urgent(self) -> bool:
         """Urgent reports fit one packet, overtake bulk reports, and are sent whatever the credit."""
-        return self in (Kind.STATUS, Kind.FIX)
+        return self <= Kind.PEAKS
 
 
 # The order in which bulk reports take turns at the credit.
@@ -84,6 +86,37 @@ class Fix(Record):
     cross: int = bits(48, "sum of column number times the row's d")
     top: tuple[int, ...] = bits(16, "x and y, in sixteenths, of the centre of the area up to y_cuts[4]", repeat=2)
     bottom: tuple[int, ...] = bits(16, "likewise, of the rest", repeat=2)
+
+
+@dataclass
+class Grid(Record):
+    """The start of a probe's report: where its squares were."""
+
+    x: int = bits(16, "left edge")
+    y: int = bits(16, "top row")
+    columns: int = bits(16, "squares across")
+    rows: int = bits(16, "squares down")
+
+
+@dataclass
+class Peak(Record):
+    """After the grid come up to 16 of these, strongest first. Of equals, the first in the picture comes first."""
+
+    column: int = bits(9, "the spot's centre is at the top-left corner of square column + 5")
+    row: int = bits(11, "and row + 5")
+    response: int = bits(11, "in eighths of a grey level")
+    dark: int = bits(1, "the spot is darker than its surround")
+
+
+MAX_PEAKS = 16
+PEAK_MARGIN = 5
+
+# A cells report is a grid, then up to three planes, each row by row and cut off at its capacity in words.
+# A word holds two squares of a chip's luma or weights, the chroma of 2 x 2 squares, or one direction of a cell.
+PLANE_WORDS = (2048, 1024, 1024)
+CELL_SIDE, DIRECTIONS = 4, 8
+GRADIENT_MANTISSA_BITS = 5  # a sum of magnitudes is one byte: mantissa << exponent, rounded down
+TAN_22_5 = (13, 32)  # the ratio that divides a gradient along an axis from a diagonal one
 
 
 def wire_bytes(kind: Kind, body_bytes: int) -> int:

@@ -1,10 +1,10 @@
 """A window's three histograms."""
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.link.source import REPORT_SOURCE, hold_pending
+from theodolite_hdl.link.source import ENCODE_LATENCY, REPORT_SOURCE, encode_float, hold_pending
 from theodolite_hdl.parts import delayed, pipelined_sum, sum_latency
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import LEVELS, Label
@@ -12,22 +12,9 @@ from theodolite_hdl.protocol.reports import COUNT_MANTISSA_BITS
 from theodolite_hdl.ram import Counters
 from theodolite_hdl.video.regions import OUTSIDE
 
-ENCODE_LATENCY = 2
-
-
-def encode_count(m: Module, count: Signal) -> Signal:
-    """The 16-bit form of a count, `ENCODE_LATENCY` cycles later."""
-    exponent = Signal(16 - COUNT_MANTISSA_BITS, reset_less=True)
-    m.d.sync += exponent.eq(0)
-    for shift, bit in enumerate(count[COUNT_MANTISSA_BITS:], 1):
-        with m.If(bit):
-            m.d.sync += exponent.eq(shift)
-    mantissa = delayed(m, delayed(m, count) >> exponent, shape=COUNT_MANTISSA_BITS)
-    return Cat(mantissa, delayed(m, exponent))
-
 
 class Histograms(wiring.Component):
-    """Counts each region's values while `enable`; reporting the counts clears them.
+    """Counts each region's values while `enable`; reporting the counts, up to `last_bin`, clears them.
 
     Each lane has its own counters, wide enough for every pixel that it can carry in a frame.
 
@@ -42,6 +29,7 @@ class Histograms(wiring.Component):
         super().__init__(
             {
                 "enable": In(1),
+                "last_bin": In(8),
                 "values": In(data.ArrayLayout(8, profile.lanes)),
                 "regions": In(data.ArrayLayout(2, profile.lanes)),
                 "finished": In(1),
@@ -54,12 +42,13 @@ class Histograms(wiring.Component):
         hold_pending(m, self.report, self.finished & self.enable)
         reading, take = Signal(), Signal()
         address = Signal(range(self.DEPTH))
-        last = take & (address == self.DEPTH - 1)
+        region_ends = address[:8] == self.last_bin
+        last = take & region_ends & (address[8:] == max(Label))
         m.d.sync += take.eq(reading & ~take)
         with m.If(self.report.start):
             m.d.sync += [reading.eq(1), address.eq(0)]
         with m.If(take):
-            m.d.sync += [address.eq(address + 1), reading.eq(~last)]
+            m.d.sync += [address.eq(Mux(region_ends, address | LEVELS - 1, address) + 1), reading.eq(~last)]
 
         counts = []
         for lane, (value, region) in enumerate(zip(self.values, self.regions, strict=True)):
@@ -71,7 +60,7 @@ class Histograms(wiring.Component):
                 m.d.sync += bank.address.eq(address)
             counts.append(bank.count)
 
-        code = encode_count(m, pipelined_sum(m, counts))
+        code = encode_float(m, pipelined_sum(m, counts), COUNT_MANTISSA_BITS, 16)
         latency = 1 + Counters.LATENCY + sum_latency(len(counts)) + ENCODE_LATENCY
         low = delayed(m, take, latency)
         m.d.sync += [self.report.valid.eq(low | delayed(m, low)), self.report.byte.eq(delayed(m, code[8:]))]

@@ -1,14 +1,19 @@
-"""One tracking window: the paper's video processor, and its projection accumulation module."""
+"""One tracking window: the paper's video processor and projection accumulation module, and the probes."""
 
-from amaranth import Cat, Module
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from theodolite_hdl.features.cells import Cells
+from theodolite_hdl.features.deviation import TEXTURE
+from theodolite_hdl.features.peaks import Peaks
+from theodolite_hdl.features.quantiser import Quantiser
+from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.link.committer import WRITES, register
 from theodolite_hdl.link.source import REPORT_SOURCE
-from theodolite_hdl.parts import delayed
+from theodolite_hdl.parts import delayed, layout
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import Label, Window, table_address, window_address
+from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Features, Label, PeakProbe, Settings, Source, Window, table_address, window_address
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.classifier import Classifier
 from theodolite_hdl.video.histograms import Histograms
@@ -18,21 +23,24 @@ from theodolite_hdl.video.regions import Regions
 
 
 class TrackingWindow(wiring.Component):
-    """Window number `index`, with its registers.
+    """Window number `index`, with its registers. It has a report source for each of `kinds`.
 
     Latency: `Regions.LATENCY` + 1 cycles to the projections. Rate: a beat a cycle. RAM: that of its parts.
     """
 
     def __init__(self, profile: Profile, index: int) -> None:
         self.profile, self.index = profile, index
+        self.kinds = (Kind.HISTOGRAMS, Kind.PEAKS, Kind.CELLS) if profile.features else (Kind.HISTOGRAMS,)
         super().__init__(
             {
                 "i": In(streams.scan(profile)),
+                "texture": In(TEXTURE),
+                "settings": In(layout(Settings)),
                 "writes": In(WRITES),
                 "motion": In(MOTION),
                 "fix": Out(1),
                 "cursor": Out(cursor_signature(profile)),
-                "histograms": Out(REPORT_SOURCE),
+                "reports": Out(REPORT_SOURCE).array(len(self.kinds)),
             }
         )
 
@@ -46,18 +54,22 @@ class TrackingWindow(wiring.Component):
         wiring.connect(m, wiring.flipped(self.i), regions.i)
         wiring.connect(m, wiring.flipped(self.motion), regions.motion)
         wiring.connect(m, wiring.flipped(self.writes), classifier.writes)
-        wiring.connect(m, histograms.report, wiring.flipped(self.histograms))
+        wiring.connect(m, histograms.report, wiring.flipped(self.reports[0]))
         wiring.connect(m, projections.cursor, wiring.flipped(self.cursor))
 
         m.d.comb += [
             self.fix.eq(window.fix),
             regions.window.eq(window),
-            classifier.values.eq(delayed(m, self.i.p.luma, Regions.LATENCY - Classifier.LATENCY)),
             histograms.enable.eq(window.histograms),
             histograms.values.eq(delayed(m, classifier.values, Classifier.LATENCY)),
             histograms.regions.eq(regions.regions),
             histograms.finished.eq(regions.finished),
         ]
+        if self.profile.features:
+            self._add_features(m, window, classifier, histograms)
+        else:
+            m.d.comb += classifier.values.eq(delayed(m, self.i.p.luma, Regions.LATENCY - Classifier.LATENCY))
+            m.d.comb += histograms.last_bin.eq(LEVELS - 1)
         marks = Cat(
             window.fix & (region == Label.TARGET) & (entry[:2] == window.project)
             for region, entry in zip(regions.regions, classifier.entries, strict=True)
@@ -69,3 +81,33 @@ class TrackingWindow(wiring.Component):
             projections.i.p.finished.eq(regions.finished),
         ]
         return m
+
+    def _add_features(self, m: Module, window: data.View, classifier: Classifier, histograms: Histograms) -> None:
+        assert Quantiser.LATENCY + Classifier.LATENCY == Regions.LATENCY
+        m.submodules.quantiser = quantiser = Quantiser()
+        m.submodules.peaks = peaks = Peaks(self.profile)
+        m.submodules.cells = cells = Cells(self.profile)
+        pixel = self.i.p
+        m.d.comb += [
+            quantiser.features.eq(register(m, self.writes, window_address(self.index, Features), Features)),
+            quantiser.colour.eq(Cat(pixel.luma, pixel.cb, pixel.cr)),
+            quantiser.texture.eq(self.texture),
+            classifier.values.eq(quantiser.value),
+            histograms.last_bin.eq(quantiser.last_bin),
+        ]
+        valid, place, colour = (delayed(m, each, Regions.LATENCY) for each in (self.i.valid, pixel.place, quantiser.colour))
+        first_plane = Mux(cells.probe.source == Source.WEIGHTS, classifier.entries[0], colour[0])
+        for block, record, planes, report in (
+            (peaks, PeakProbe, colour[0], self.reports[1]),
+            (cells, CellProbe, Cat(first_plane, colour[1], colour[2]), self.reports[2]),
+        ):
+            wiring.connect(m, wiring.flipped(self.motion), block.motion)
+            wiring.connect(m, block.report, wiring.flipped(report))
+            m.d.comb += [
+                block.probe.eq(register(m, self.writes, window_address(self.index, record), record)),
+                block.window.eq(window),
+                block.settings.eq(self.settings),
+                block.i.valid.eq(valid),
+                block.i.p.place.eq(place),
+                block.i.p.planes.eq(planes),
+            ]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from theodolite.link.decoder import Report
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import MAX_AGE, CommandHeader, encode_commit
-from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, Settings, Window
+from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, CellProbe, Features, PeakProbe, Settings, Window
 from theodolite_hdl.protocol.reports import Status
 
 
@@ -19,6 +19,9 @@ class Program:
 
     window: Window = field(default_factory=Window)
     table: NDArray[np.uint8] | None = None
+    features: Features = field(default_factory=Features)
+    cells: CellProbe = field(default_factory=CellProbe)
+    peaks: PeakProbe = field(default_factory=PeakProbe)
 
 
 class Commander:
@@ -35,7 +38,8 @@ class Commander:
         """The command that runs `programs`, one for each window, from `frame` on."""
         writes = [(registers.SETTINGS_ADDRESS, self.settings.pack())]
         for index, program in enumerate(programs):
-            writes.append((registers.window_address(index), program.window.pack()))
+            for record in (program.window, program.features, program.cells, program.peaks):
+                writes.append((registers.window_address(index, type(record)), record.pack()))
             if program.table is not None:
                 held, self._tables[index] = self._tables[index], program.table
                 changed = np.arange(LEVELS) if held is None else np.flatnonzero(held != program.table)
@@ -53,9 +57,9 @@ class Commander:
             self._tables = [None] * WINDOWS
         self._not_applied = not_applied
 
-    def in_force(self, report: Report, window: int) -> tuple[Program, int] | None:
-        """The program that `window` ran for this report, and how many frames it had moved by itself."""
+    def in_force(self, report: Report) -> tuple[Sequence[Program], int] | None:
+        """The programs that ran for this report, and for how many frames their windows had moved by themselves."""
         if report.commit not in self._sent:
             return None
         frame, programs = self._sent[report.commit]
-        return programs[window], min(report.frame - frame, MAX_AGE)
+        return programs, min(report.frame - frame, MAX_AGE)

@@ -13,6 +13,7 @@ from theodolite_hdl.protocol.registers import Label
 Image = NDArray[np.uint8]
 
 LOCKED, UNLOCKED = (60, 255, 60), (255, 170, 0)
+CELLS, PEAKS = (70, 220, 255), (200, 110, 230)
 REGION_TINTS = {Label.BACKGROUND: (70, 140, 255), Label.PLUME: (255, 140, 30)}
 CLASS_TINTS = {Label.PLUME: (255, 60, 0), Label.TARGET: (0, 255, 0)}
 PROJECTION_PIXELS = 20
@@ -37,6 +38,16 @@ def draw_window(image: Image, left: int, top: int, regions: Image, classes: Imag
             _tint(strip, np.arange(len(strip))[:, None] < counts * PROJECTION_PIXELS / counts.max(), LOCKED, 0.7)
 
 
+def draw_probe(image: Image, area: tuple[slice, slice], colour: tuple[int, int, int]) -> None:
+    rows, columns = area
+    cv2.rectangle(image, (columns.start, rows.start), (columns.stop - 1, rows.stop - 1), colour)
+
+
+def draw_peaks(image: Image, positions: NDArray[np.complex128]) -> None:
+    for position in positions.tolist():
+        cv2.circle(image, (int(position.real), int(position.imag)), 5, PEAKS, 1, cv2.LINE_AA)
+
+
 def draw_estimates(image: Image, estimates: Sequence[Estimate]) -> None:
     """Ticks along each target's axis and across it, and a line of text for each."""
     scale = max(image.shape[1] / 640, 0.7)
@@ -46,7 +57,7 @@ def draw_estimates(image: Image, estimates: Sequence[Estimate]) -> None:
         colour = LOCKED if estimate.locked else UNLOCKED
         angle = math.radians(estimate.orientation_deg)
         reach = math.hypot(estimate.width, estimate.height) / 2 + 3
-        for quarter in range(4):
+        for quarter in range(0 if math.isnan(estimate.x) else 4):
             along = complex(math.sin(angle), -math.cos(angle)) * 1j**quarter
             ends = [complex(estimate.x, estimate.y) + along * r for r in (reach, reach + (14, 6)[quarter % 2] * scale)]
             cv2.line(image, *((int(end.real), int(end.imag)) for end in ends), colour, round(scale), cv2.LINE_AA)

@@ -1,6 +1,7 @@
 """The track as CSV."""
 
 import csv
+import math
 from collections.abc import Iterable
 from typing import TextIO
 
@@ -21,6 +22,11 @@ COLUMNS = {
 }
 
 
+def _cell(value: object, form: str) -> str:
+    """Empty for what is not known yet."""
+    return "" if isinstance(value, float) and math.isnan(value) else format(value, form)
+
+
 class TrackTable:
     def __init__(self, file: TextIO) -> None:
         self._file, self._writer = file, csv.writer(file, lineterminator="\n")
@@ -29,6 +35,6 @@ class TrackTable:
     def write(self, estimates: Iterable[Estimate]) -> None:
         """Flushed at once, so that the rows outlive a killed process."""
         self._writer.writerows(
-            [format(getattr(row, name), form) for name, form in COLUMNS.items()] for row in estimates
+            [_cell(getattr(row, name), form) for name, form in COLUMNS.items()] for row in estimates
         )
         self._file.flush()

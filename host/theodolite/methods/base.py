@@ -1,6 +1,7 @@
 """What a track asks of a method."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ class Measurement:
     orientation_deg: float = 0.0
     elongation: float = 1.0  # length over breadth
     fill: float = 0.0  # the share of its window that the target took
+    provisional: bool = False  # only a best guess at the position, until this frame's bulk data has come
+    guessed: bool = False  # nothing was found, but `position` is a better guess than the prediction
+    leapt: bool = False  # it got here in a way that says nothing of its speed
     identified: bool = False  # it is the target by its looks, wherever the filter expected it
 
 
@@ -32,6 +36,7 @@ class Situation(NamedTuple):
     expected: Prediction
     state: State
     frame_s: float  # the measured time between frames
+    programs: Sequence[Program] = ()  # all that the method had running in a report's frame
 
     @property
     def strategy(self) -> Strategy:

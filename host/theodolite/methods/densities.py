@@ -5,19 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite_hdl.protocol.registers import LEVELS, Label
-from theodolite_hdl.protocol.reports import COUNT_MANTISSA_BITS
+from theodolite_hdl.protocol.registers import LEVELS
 
 Density = NDArray[np.float64]
 
 WELL_FILLED = 0.3  # of the fullest bin
 NO_PLUME = 0.95  # the background's share of the plume region, above which there are two classes
-
-
-def decode_counts(body: bytes) -> NDArray[np.int64]:
-    """A histograms report, with a row for each `Label`."""
-    codes = np.frombuffer(body, "<u2").astype(np.int64).reshape(len(Label), -1)
-    return (codes & (1 << COUNT_MANTISSA_BITS) - 1) << (codes >> COUNT_MANTISSA_BITS)
 
 
 def normalised(histogram: NDArray) -> Density:

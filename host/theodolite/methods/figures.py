@@ -18,6 +18,13 @@ def _lean(dx: float, dy: float) -> float:
     return 90 - (90 - math.degrees(math.atan2(dx, -dy))) % 180
 
 
+def long_axis(xx: float, xy: float, yy: float) -> tuple[float, float, float]:
+    """The lean, length and breadth of the rectangle with these second moments."""
+    spread, angle = math.hypot(xx - yy, 2 * xy), math.atan2(2 * xy, xx - yy) / 2
+    lean = _lean(math.cos(angle), math.sin(angle)) if spread else 0.0
+    return lean, math.sqrt(6 * (xx + yy + spread)), math.sqrt(6 * (xx + yy - spread))
+
+
 @dataclass(frozen=True)
 class Figures:
     size: int
@@ -47,17 +54,17 @@ class Figures:
         y, height, yy, y_shape = axis(fix.y_cuts, fix.y_first, fix.y_second)
         sum_x = (fix.x_cuts[-1] // SUBPIXELS + 1) * fix.size - fix.x_first
         xy = (sum_x * fix.y_first - fix.cross * fix.size) / fix.size**2  # d runs against y
-        spread, angle = math.hypot(xx - yy, 2 * xy), math.atan2(2 * xy, xx - yy) / 2
+        orientation_deg, length, breadth = long_axis(xx, xy, yy)
         return cls(
             size=fix.size,
             position=complex(x, y),
             width=width,
             height=height,
             variances=(xx, xy, yy),
-            orientation_deg=_lean(math.cos(angle), math.sin(angle)) if spread else 0.0,
+            orientation_deg=orientation_deg,
             halves_orientation_deg=_lean(fix.top[0] - fix.bottom[0], fix.top[1] - fix.bottom[1]),
-            length=math.sqrt(6 * (xx + yy + spread)),
-            breadth=math.sqrt(6 * (xx + yy - spread)),
+            length=length,
+            breadth=breadth,
             shape=(*x_shape, *y_shape),
         )
 

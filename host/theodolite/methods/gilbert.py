@@ -5,10 +5,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from theodolite.link.bodies import decode_counts
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Situation
-from theodolite.methods.densities import LearnedDensity, bayes_table, decode_counts, normalised, unmix
+from theodolite.methods.densities import LearnedDensity, bayes_table, normalised, unmix
 from theodolite.methods.projected import ProjectedMethod
 from theodolite.methods.windows import clamp, plume_parts
 from theodolite.targets import Box

@@ -12,11 +12,11 @@ from theodolite.methods.base import Measurement, Method, Situation
 from theodolite.methods.figures import Figures, ShapeMemory
 from theodolite.methods.windows import clamp, reaches_border, target_area, window_about
 from theodolite.targets import Box
-from theodolite_hdl.protocol.registers import Window
+from theodolite_hdl.protocol.registers import Features, Window
 from theodolite_hdl.protocol.reports import Fix, Kind
 
 LEARN_CONFIDENCE = 0.45
-ROOM_SHARE, MIN_ROOM, ROOM_SIGMAS = 0.1, 3.0, 2.0
+ROOM_SHARE, ROOM_SIGMAS = 0.1, 2.0
 MAX_JITTER = 0.5  # of the room: a table is good only near where it was learned, and a lost window stays bounded
 GROW, SHRINK = 0.3, 0.1  # a window too small loses the target; one too large only lets in noise
 SHEAR_ELONGATION, MIN_SHEAR_HEIGHT, MAX_SHEAR = 2.5, 24, 1.5
@@ -31,9 +31,13 @@ FORGET = 0.1  # how fast a solid object of another size is accepted as the targe
 class ProjectedMethod(Method):
     """Subclasses turn histograms into the `table`; this class does the rest."""
 
+    MIN_ROOM = 3.0  # pixels around the target, inside the border
+    FEATURE_LAG = 0j  # how far a pixel lies from the place that its value describes
+
     def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
         super().__init__(box, width, height, windows)
         self.table: NDArray[np.uint8] | None = None
+        self.features = Features()
         self.figures: Figures | None = None  # of the latest fix
         self.clipped = False  # it was the target, and reached the border
         self._shape = ShapeMemory()
@@ -52,14 +56,14 @@ class ProjectedMethod(Method):
 
     def window(self, situation: Situation) -> Window:
         width, height = self.extent.real * (1 - self._slant), self.extent.imag
-        room = (MIN_ROOM + ROOM_SHARE * min(width, height)) * situation.strategy.margin
+        room = (self.MIN_ROOM + ROOM_SHARE * min(width, height)) * situation.strategy.margin
         room += min(ROOM_SIGMAS * situation.expected.sigma, MAX_JITTER * room)
         return window_about(situation, width + 2 * room * (1 + abs(self._shear)), height + 2 * room, self._shear)
 
     def plan(self, situation: Situation) -> list[Program]:
         window = self.window(situation)
         window.histograms, window.fix = True, self.table is not None
-        return [Program(window, self.table)]
+        return [Program(window, self.table, self.features)]
 
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         if report.kind is Kind.HISTOGRAMS:
@@ -83,7 +87,7 @@ class ProjectedMethod(Method):
             self._size += FORGET * (figures.size - self._size)
             self._shape.learn(figures)
         return Measurement(
-            position=figures.position,
+            position=figures.position - self.FEATURE_LAG,
             width=figures.width,
             height=figures.height,
             confidence=confidence,
@@ -95,7 +99,7 @@ class ProjectedMethod(Method):
 
     def _remember(self, figures: Figures) -> None:
         def follow(old: float, new: float) -> float:
-            return old + (GROW if new > old else SHRINK) * (min(new, 2 * old + MIN_ROOM) - old)
+            return old + (GROW if new > old else SHRINK) * (min(new, 2 * old + self.MIN_ROOM) - old)
 
         self._shape.learn(figures)
         self._size = follow(self._size, figures.size) if self._size else figures.size

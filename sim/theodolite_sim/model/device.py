@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import CRC_BYTES
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, Profile
 from theodolite_hdl.protocol.record import Record
-from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, Settings, Window
+from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, CellProbe, Features, PeakProbe, Settings, Window
 from theodolite_hdl.protocol.reports import (
     BULK_PAYLOAD,
     BULK_SLOTS,
@@ -24,6 +24,7 @@ from theodolite_hdl.protocol.reports import (
 )
 from theodolite_sim.model.commits import Registers
 from theodolite_sim.model.fix import fix_of
+from theodolite_sim.model.probes import cells, peaks
 from theodolite_sim.model.window import View
 from theodolite_sim.picture import Picture
 
@@ -57,9 +58,11 @@ class Model:
         self._views = [self._view(picture, window) for window in range(WINDOWS)]
         status = Status(self._skipped & 0xFFFF, 0, self.registers.applied & 0xFF, self.registers.refused & 0xFF)
         reports = [(Kind.STATUS, 0, status.pack())]
-        for window, view in sorted(enumerate(self._views), key=lambda item: item[1].last_row):
+        for window, view in enumerate(self._views):
             if view.window.fix:
                 reports.append((Kind.FIX, window, fix_of(view.marks, view.left, view.top).pack()))
+            if (probe := self._optional(PeakProbe, window)).step:
+                reports.append((Kind.PEAKS, window, peaks(view, probe)))
 
         self._credit = min(self._credit + settings.credit, settings.credit_limit)
         self._credit = max(self._credit - sum(wire_bytes(kind, len(body)) for kind, _, body in reports), 0)
@@ -74,15 +77,21 @@ class Model:
     def _read(self, record: type[R], address: int) -> R:
         return record.unpack(self.registers.memory[address : address + record.length()])
 
-    def _view(self, picture: Picture, window: int) -> View:
-        table = np.frombuffer(self.registers.memory, np.uint8, LEVELS, registers.table_address(window)).copy()
-        return View(
-            picture, self._read(Window, registers.window_address(window)), table, self.registers.age(self._frame)
-        )
+    def _optional(self, record: type[R], window: int) -> R:
+        """A build without the feature stages ignores their registers."""
+        return self._read(record, registers.window_address(window, record)) if self.profile.features else record()
+
+    def _view(self, picture: Picture, index: int) -> View:
+        table = np.frombuffer(self.registers.memory, np.uint8, LEVELS, registers.table_address(index)).copy()
+        window = self._read(Window, registers.window_address(index))
+        return View(picture, window, table, self.registers.age(self._frame), self._optional(Features, index))
 
     def _bulk_source(self, kind: Kind, window: int) -> Callable[[], bytes] | None:
         view = self._views[window]
-        return view.histograms if view.window.histograms else None
+        if kind is Kind.HISTOGRAMS:
+            return view.histograms if view.window.histograms else None
+        probe = self._optional(CellProbe, window)
+        return partial(cells, view, probe) if probe.step else None
 
     def _affordable_bulk(self) -> list[tuple[Kind, int, bytes]]:
         turns = [(self._first_turn + n) % len(BULK_SLOTS) for n in range(len(BULK_SLOTS))]

@@ -5,26 +5,22 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite_hdl.protocol.registers import LEVELS, SHEAR_FRACTION_BITS, Label, Window, moved
-from theodolite_hdl.protocol.reports import COUNT_MANTISSA_BITS
+from theodolite_hdl.protocol.registers import LEVELS, SHEAR_FRACTION_BITS, Features, Label, Window, moved
+from theodolite_sim.model.codes import encode_counts
+from theodolite_sim.model.features import quantise
 from theodolite_sim.picture import Picture, Plane
 
 OUTSIDE = len(Label)
 
 
-def encode_counts(counts: NDArray[np.int64]) -> bytes:
-    exponents = np.maximum(np.frexp(counts)[1] - COUNT_MANTISSA_BITS, 0)
-    return (counts >> exponents | exponents << COUNT_MANTISSA_BITS).astype("<u2").tobytes()
-
-
 class View:
     """The smallest rectangle of the picture that holds the window, `age` frames after its commit's frame."""
 
-    def __init__(self, picture: Picture, window: Window, table: Plane, age: int) -> None:
-        self.picture, self.window, self.table = picture, window, table
+    def __init__(self, picture: Picture, window: Window, table: Plane, age: int, features: Features | None = None) -> None:
+        self.picture, self.window, self.table, self.age = picture, window, table, age
+        self.features = features or Features()
         height, width = picture.luma.shape
         self._first_row = moved(window.y, window.vy, age)
-        self.last_row = min(max(self._first_row + window.height - 1, 0), height - 1)
         self.top = min(max(self._first_row, 0), height)
         rows = max(min(self._first_row + window.height, height) - self.top, 0)
         half = 1 << (SHEAR_FRACTION_BITS - 1)
@@ -37,7 +33,7 @@ class View:
 
     @cached_property
     def values(self) -> Plane:
-        return self.picture.luma[self.area]
+        return quantise(self.picture, self.area, self.features)
 
     @cached_property
     def regions(self) -> Plane:
@@ -68,4 +64,5 @@ class View:
 
     def histograms(self) -> bytes:
         bins = self.regions.astype(np.uint16) * LEVELS + self.values
-        return encode_counts(np.bincount(bins.ravel(), minlength=OUTSIDE * LEVELS)[: OUTSIDE * LEVELS])
+        counts = np.bincount(bins.ravel(), minlength=OUTSIDE * LEVELS)[: OUTSIDE * LEVELS]
+        return encode_counts(counts.reshape(OUTSIDE, LEVELS)[:, : self.features.bins])

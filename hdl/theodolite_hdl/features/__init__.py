@@ -1,0 +1,1 @@
+"""The stages that the methods besides the paper's need. They take one lane."""

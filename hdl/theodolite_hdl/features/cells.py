@@ -1,0 +1,142 @@
+"""The cell probe: a chip, weights by cell, or gradient histograms, in one shared store."""
+
+from amaranth import Array, Const, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
+
+from theodolite_hdl.features.decimator import Decimator, probe_inputs
+from theodolite_hdl.features.gradients import Gradients
+from theodolite_hdl.link.source import ENCODE_LATENCY, REPORT_SOURCE, Serialiser, encode_float, hold_pending
+from theodolite_hdl.parts import delayed
+from theodolite_hdl.protocol.profile import Profile
+from theodolite_hdl.protocol.registers import MAX_CELL_COLUMNS, CellProbe, Source
+from theodolite_hdl.protocol.reports import CELL_SIDE, DIRECTIONS, GRADIENT_MANTISSA_BITS, PLANE_WORDS, Grid
+from theodolite_hdl.ram import Counters
+
+PLANES = len(PLANE_WORDS)
+SUM_BITS = (255 * CELL_SIDE**2).bit_length()
+
+
+class PlaneStore(wiring.Component):
+    """Adds each square into the words of its cell; `words` counts those in use, until `clear`.
+
+    A cell is 2^`x_shift` by 2^`y_shift` squares, and has 8 words if `wide`, else 1. Cells are packed row by row.
+
+    Latency: 3 cycles, then that of `Counters`. Rate: a square a cycle. RAM: `depth` words of `width` bits.
+    """
+
+    def __init__(self, depth: int, width: int) -> None:
+        self.depth, self.width = depth, width
+        inputs = {"x_shift": 2, "y_shift": 2, "wide": 1, "valid": 1, "column": range(MAX_CELL_COLUMNS), "row": 2}
+        inputs |= {"word": range(DIRECTIONS), "amount": width, "take": 1, "address": range(depth), "clear": 1}
+        outputs = {"words": Out(range(depth + 1)), "sum": Out(width)}
+        super().__init__({name: wiring.In(shape) for name, shape in inputs.items()} | outputs)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.sums = sums = Counters(self.depth, self.width, amount_width=self.width)
+        cell_row_starts = (self.row & ~(Const(3, 2) << self.y_shift)[:2]) == 0
+        cell_starts = (self.column[:2] & ~(Const(3, 2) << self.x_shift)[:2]) == 0
+        valid, line_starts = delayed(m, self.valid), delayed(m, self.column == 0)
+        cell_row_starts, cell_starts = delayed(m, cell_row_starts), delayed(m, cell_starts)
+
+        # `end` is one past the current cell's words. Once it is past the store it stays there.
+        size = Mux(self.wide, DIRECTIONS, 1)
+        end, row_base = (Signal(range(2 * self.depth)) for _ in range(2))
+        base = Mux(line_starts & ~cell_row_starts, row_base, end)
+        fits = Signal()
+        with m.If(valid & cell_starts):
+            m.d.sync += [fits.eq(base < self.depth), end.eq(Mux(base < self.depth, base + size, base))]
+            with m.If(line_starts & cell_row_starts):
+                m.d.sync += row_base.eq(end)
+        with m.If(end > self.words):
+            m.d.sync += self.words.eq(end)
+        with m.If(self.clear):
+            m.d.sync += [end.eq(0), self.words.eq(0)]
+        m.d.sync += [
+            sums.add.eq(delayed(m, valid) & fits),
+            sums.amount.eq(delayed(m, self.amount, 2)),
+            sums.take.eq(self.take),
+            sums.address.eq(Mux(self.take, self.address, end - size + delayed(m, self.word, 2))),
+        ]
+        m.d.comb += self.sum.eq(sums.count)
+        return m
+
+
+class Cells(wiring.Component):
+    """Reporting the store clears it. For weights, the first plane must already be the table's bytes.
+
+    Latency: the report can start `LATENCY` cycles after the probe's last pixel, and takes 2 cycles a word.
+    Rate: a pixel a cycle. RAM: 2048 words of 16 bits and 2 x 1024 of 12, besides the decimator and the gradients.
+    """
+
+    LATENCY = Decimator.LATENCY + Gradients.LATENCY + 8
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        super().__init__({**probe_inputs(profile, CellProbe, PLANES), "report": Out(REPORT_SOURCE)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.decimator = decimator = Decimator(self.profile, CellProbe, PLANES, MAX_CELL_COLUMNS)
+        m.submodules.gradients = gradients = Gradients(PLANES, MAX_CELL_COLUMNS)
+        decimator.share_inputs(m, self)
+        wiring.connect(m, decimator.o, gradients.i)
+        hold_pending(m, self.report, decimator.finished)
+        oriented = delayed(m, self.probe.source == Source.GRADIENTS)
+
+        stores = []
+        for n, depth in enumerate(PLANE_WORDS):
+            m.submodules[f"plane{n}"] = store = PlaneStore(depth, SUM_BITS if n else 16)
+            stores.append(store)
+            square, gradient = decimator.o.p.value[n], gradients.o.p.value[n]
+            with m.If(oriented):
+                m.d.sync += [store.x_shift.eq(2), store.y_shift.eq(2), store.wide.eq(1)]
+                m.d.sync += [store.word.eq(gradient.direction), store.amount.eq(gradient.magnitude)]
+            with m.Else():
+                m.d.sync += [store.x_shift.eq(1), store.y_shift.eq(n > 0), store.wide.eq(0), store.word.eq(0)]
+                m.d.sync += store.amount.eq(square if n else Mux(decimator.o.p.column[0], square << 8, square))
+            m.d.sync += [
+                store.valid.eq(Mux(oriented, gradients.o.valid, decimator.o.valid) & (self.probe.colour if n else 1)),
+                store.column.eq(Mux(oriented, gradients.o.p.column, decimator.o.p.column)),
+                store.row.eq(Mux(oriented, gradients.o.p.row, decimator.o.p.row)),
+            ]
+        self._report(m, decimator.grid, stores, oriented)
+        return m
+
+    def _report(self, m: Module, grid: Signal, stores: list[PlaneStore], oriented: Signal) -> None:
+        m.submodules.heading = heading = Serialiser(Grid.length())
+        m.d.comb += [heading.word.eq(grid), heading.load.eq(self.report.start)]
+        plane, address = Signal(range(PLANES)), Signal(range(max(PLANE_WORDS) + 1))
+        take, ended = Signal(), Signal()
+        for n, store in enumerate(stores):
+            m.d.comb += [store.take.eq(take & (plane == n)), store.address.eq(address), store.clear.eq(self.report.done)]
+        with m.FSM():
+            with m.State("idle"), m.If(heading.last):
+                m.d.sync += [plane.eq(0), address.eq(0)]
+                m.next = "check"
+            with m.State("check"):
+                with m.If(address != Array(store.words for store in stores)[plane]):
+                    m.next = "take"
+                with m.Elif(plane != PLANES - 1):
+                    m.d.sync += [plane.eq(plane + 1), address.eq(0)]
+                with m.Else():
+                    m.d.comb += ended.eq(1)
+                    m.next = "idle"
+            with m.State("take"):
+                m.d.comb += take.eq(1)
+                m.d.sync += address.eq(address + 1)
+                m.next = "check"
+
+        latency = 1 + Counters.LATENCY
+        read = delayed(m, Array(store.sum for store in stores)[delayed(m, plane, latency)])
+        code = encode_float(m, read[:SUM_BITS], GRADIENT_MANTISSA_BITS, 8)
+        latency += 1 + ENCODE_LATENCY
+        word, arrived = delayed(m, read, ENCODE_LATENCY), delayed(m, take, latency)
+        pair = ~oriented & delayed(m, plane == 0, latency)
+        second_due, second = delayed(m, arrived & pair), delayed(m, word[8:])
+        m.d.sync += [
+            self.report.valid.eq(heading.valid | arrived | second_due),
+            self.report.byte.eq(Mux(arrived, Mux(oriented, code, Mux(pair, word, word >> 2)), Mux(second_due, second, heading.byte))),
+        ]
+        m.d.comb += self.report.done.eq(delayed(m, ended, latency + 1))

@@ -1,0 +1,110 @@
+"""Reduces a probe's rectangle to the means of its squares."""
+
+from amaranth import Array, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from theodolite_hdl.features.grid import grid
+from theodolite_hdl.parts import delayed, layout, pushed
+from theodolite_hdl.protocol.profile import Profile
+from theodolite_hdl.protocol.registers import GAIN_BITS, MAX_PROBE_ROWS, MAX_STEP, Probe, Settings, Window, mean_gain
+from theodolite_hdl.protocol.reports import Grid
+from theodolite_hdl.ram import Ram
+from theodolite_hdl.video import streams
+from theodolite_hdl.video.motion import MOTION, moving
+
+
+def probe_inputs(profile: Profile, probe: type[Probe], planes: int) -> dict[str, wiring.Member]:
+    """The ports that every block built on a decimator has."""
+    return {
+        "i": In(pushed(data.StructLayout({"planes": data.ArrayLayout(8, planes), "place": streams.place(profile)}))),
+        "probe": In(layout(probe)),
+        "window": In(layout(Window)),
+        "settings": In(layout(Settings)),
+        "motion": In(MOTION),
+    }
+
+
+class Decimator(wiring.Component):
+    """`finished` pulses once a frame if the probe is on, after its last square; `grid` then holds until the next.
+
+    Latency: `LATENCY` cycles from a square's last pixel. Rate: a pixel a cycle.
+    RAM: `columns` words of 18 bits for each plane. Multipliers: one for each plane.
+    """
+
+    LATENCY = 8
+
+    def __init__(self, profile: Profile, probe: type[Probe], planes: int, columns: int) -> None:
+        self.planes, self.columns = planes, columns
+        self.inputs = probe_inputs(profile, probe, planes)
+        squares = grid(data.ArrayLayout(8, planes), columns)
+        super().__init__({**self.inputs, "o": Out(squares), "grid": Out(layout(Grid)), "finished": Out(1)})
+
+    def share_inputs(self, m: Module, owner: wiring.Component) -> None:
+        for name, member in self.inputs.items():
+            if member.is_port:
+                m.d.comb += getattr(self, name).eq(getattr(owner, name))
+            else:
+                wiring.connect(m, wiring.flipped(getattr(owner, name)), getattr(self, name))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        probe, place = self.probe, self.i.p.place
+        last_step = delayed(m, probe.step - 1, shape=len(probe.step))
+        on = delayed(m, probe.step != 0)
+
+        def extent(start: Signal, velocity: Signal, size: Signal, limit: Signal, corner: Signal) -> Signal:
+            """Sets `corner`, and returns the first pixel past the rectangle."""
+            wanted, furthest = moving(m, self.motion, start, velocity), delayed(m, limit - size)
+            nearer = delayed(m, Mux(wanted > furthest, furthest, wanted))
+            m.d.sync += corner.eq(Mux(nearer < 0, 0, nearer)[:13])
+            return delayed(m, corner + size)
+
+        right = extent(probe.x, self.window.vx, probe.width, self.settings.width, self.grid.x)
+        bottom = extent(probe.y, self.window.vy, probe.height, self.settings.height, self.grid.y)
+
+        # Stage 1: inside or not. Stage 2: sums along the line.
+        across = delayed(m, (place.x >= self.grid.x) & (place.x < right))
+        down, last_line = delayed(m, (place.y >= self.grid.y) & (place.y < bottom)), delayed(m, place.y + 1 >= bottom)
+        valid, pixel = delayed(m, self.i.valid & on), delayed(m, self.i.p)
+        dx, dy = Signal.like(last_step), Signal.like(last_step)
+        column, row = Signal(range(self.columns + 1)), Signal(range(MAX_PROBE_ROWS + 1))
+        runs = Signal(data.ArrayLayout(range(255 * MAX_STEP + 1), self.planes), reset_less=True)
+        run_done = Signal()
+        m.d.sync += run_done.eq(0)
+        with m.If(valid & across & down & (column != self.columns) & (row != MAX_PROBE_ROWS)):
+            m.d.sync += [run.eq(Mux(dx == 0, 0, run) + value) for run, value in zip(runs, pixel.planes, strict=True)]
+            m.d.sync += dx.eq(dx + 1)
+            with m.If(dx == last_step):
+                m.d.sync += [dx.eq(0), column.eq(column + 1), run_done.eq(1)]
+        over, finished = Signal(), Signal()
+        m.d.sync += finished.eq(0)
+        with m.If(valid & pixel.place.line_end):
+            m.d.sync += [dx.eq(0), column.eq(0), over.eq(last_line), finished.eq((last_line | pixel.place.frame_end) & ~over)]
+            with m.If(down):
+                m.d.sync += dy.eq(Mux(dy == last_step, 0, dy + 1))
+                m.d.sync += row.eq(row + ((dy == last_step) & (row != MAX_PROBE_ROWS)))
+            with m.If(pixel.place.frame_end):
+                m.d.sync += [dy.eq(0), row.eq(0), over.eq(0)]
+
+        # Stages 3 to 5: sums down the square. Stages 6 to 8: their means.
+        m.submodules.sums = sums = Ram(data.ArrayLayout(range(255 * MAX_STEP**2 + 1), self.planes), self.columns)
+        m.d.comb += sums.read_address.eq(delayed(m, column))
+        top_line, runs = delayed(m, dy == 0, 3), delayed(m, runs, 2)
+        gain = delayed(m, Array(Const(mean_gain(step), GAIN_BITS + 1) for step in range(MAX_STEP + 1))[probe.step])
+        m.d.sync += [sums.write.eq(delayed(m, run_done, 2)), sums.write_address.eq(delayed(m, sums.read_address, 2))]
+        for above, run, total, mean in zip(sums.read_data, runs, sums.write_data, self.o.p.value, strict=True):
+            m.d.sync += total.eq(Mux(top_line, 0, above) + run)
+            product = delayed(m, delayed(m, total) * gain, shape=GAIN_BITS + 8)
+            m.d.sync += mean.eq(product[GAIN_BITS:] + product[GAIN_BITS - 1])
+        m.d.comb += [
+            self.o.valid.eq(delayed(m, sums.write & delayed(m, dy == last_step, 4), 3)),
+            self.o.p.column.eq(delayed(m, sums.write_address, 3)),
+            self.o.p.row.eq(delayed(m, row, 7)),
+            self.finished.eq(delayed(m, finished, 7)),
+        ]
+        with m.If(self.motion.rewind):
+            m.d.sync += [self.grid.columns.eq(0), self.grid.rows.eq(0)]
+        with m.If(self.o.valid):
+            m.d.sync += [self.grid.columns.eq(self.o.p.column + 1), self.grid.rows.eq(self.o.p.row + 1)]
+        return m

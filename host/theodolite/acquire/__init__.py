@@ -1,0 +1,23 @@
+"""Finding a target that nobody has pointed out."""
+
+from typing import NamedTuple, Protocol
+
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+
+
+class Sighting(NamedTuple):
+    time_s: float
+    position: complex
+
+
+class Finder(Protocol):
+    """Uses the device's windows until it has `sightings` of a target of about `size`, oldest first."""
+
+    sightings: list[Sighting]
+    size: complex
+    size_is_known: bool
+
+    def plan(self) -> list[Program]: ...
+
+    def observe(self, report: Report, program: Program) -> None: ...

@@ -1,0 +1,66 @@
+"""The bodies of bulk and peak reports, as arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theodolite_hdl.protocol.registers import CellProbe, Label, PeakProbe, Source
+from theodolite_hdl.protocol.reports import (
+    CELL_SIDE,
+    COUNT_MANTISSA_BITS,
+    DIRECTIONS,
+    GRADIENT_MANTISSA_BITS,
+    PEAK_MARGIN,
+    Grid,
+    Peak,
+)
+
+
+def _decode(codes: NDArray, mantissa_bits: int) -> NDArray[np.int64]:
+    codes = codes.astype(np.int64)
+    return (codes & (1 << mantissa_bits) - 1) << (codes >> mantissa_bits)
+
+
+def decode_counts(body: bytes) -> NDArray[np.int64]:
+    """A histograms report, with a row for each `Label`."""
+    return _decode(np.frombuffer(body, "<u2"), COUNT_MANTISSA_BITS).reshape(len(Label), -1)
+
+
+class Cells(NamedTuple):
+    """`values[row, column]` is of the square of side `pitch` whose corner is at `corner + pitch (column + i row)`."""
+
+    corner: complex
+    pitch: int
+    values: NDArray  # for gradients, with two more axes: plane and direction
+    chroma: NDArray[np.uint8] | None = None  # of a colour chip: Cb and Cr at twice the pitch
+
+
+def decode_cells(body: bytes, probe: CellProbe) -> Cells:
+    """`probe` must have kept within the planes' capacities."""
+    grid, data = Grid.unpack(body), np.frombuffer(body, np.uint8, offset=Grid.length())
+    corner = complex(grid.x, grid.y)
+    if probe.source == Source.GRADIENTS:
+        rows, columns = (max(side - 2, 0) for side in (grid.rows, grid.columns))
+        shape = 1 + 2 * probe.colour, -(-rows // CELL_SIDE), -(-columns // CELL_SIDE), DIRECTIONS
+        sums = _decode(data, GRADIENT_MANTISSA_BITS).reshape(shape).transpose(1, 2, 0, 3)
+        return Cells(corner + probe.step * (1 + 1j), CELL_SIDE * probe.step, sums[: rows // CELL_SIDE, : columns // CELL_SIDE])
+    pairs = -(-grid.columns // 2)
+    values = data[: grid.rows * pairs * 2].reshape(grid.rows, pairs * 2)[:, : grid.columns]
+    if not probe.colour:
+        return Cells(corner, probe.step, values)
+    chroma = data[grid.rows * pairs * 2 :].reshape(2, -(-grid.rows // 2), pairs)
+    return Cells(corner, probe.step, values, chroma[:, : grid.rows // 2, : grid.columns // 2])
+
+
+class Peaks(NamedTuple):
+    positions: NDArray[np.complex128]
+    responses: NDArray[np.int64]  # in eighths of a grey level; negative for dark spots
+    step: int
+
+
+def decode_peaks(body: bytes, probe: PeakProbe) -> Peaks:
+    grid, words = Grid.unpack(body), np.frombuffer(body, "<u4", offset=Grid.length()).astype(np.int64)
+    column, row, response, dark = (words >> field.offset & (1 << field.width) - 1 for field in Peak.fields())
+    corner = complex(grid.x, grid.y) + PEAK_MARGIN * probe.step * (1 + 1j)
+    return Peaks(corner + probe.step * (column + 1j * row), response * (1 - 2 * dark), probe.step)

@@ -1,0 +1,100 @@
+"""What the target looks like: a template that keeps up with it, and a few older views."""
+
+import cv2
+import numpy as np
+
+from theodolite.methods.auto.scene import Image, Scene
+from theodolite.methods.probes import vertex
+
+RADIUS = 16
+SIDE = 2 * RADIUS + 1
+RIM, CORE = 2.5, 0.8
+VIEWS, NEW_VIEW = 8, 0.8
+
+_OFFSETS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
+
+
+def patch(image: Image, centre: complex, scale: float = 1.0) -> Image:
+    corner = centre - RADIUS * scale * (1 + 1j)
+    warp = np.array([[scale, 0, corner.real], [0, scale, corner.imag]])
+    return cv2.warpAffine(image, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+
+
+def _correlate(image: Image, kernel: Image) -> Image:
+    """Of four channels, summed, with the kernel centred. Two channels share each complex transform."""
+    (rows, columns), (above, left) = image.shape[:2], (side // 2 for side in kernel.shape[:2])
+    shape = (cv2.getOptimalDFTSize(max(side + pad, 2 * pad + 1)) for side, pad in ((rows, above), (columns, left)))
+    padded = np.zeros((4, *shape), np.complex64)
+    padded[:2, above : above + rows, left : left + columns] = image.view(np.complex64).transpose(2, 0, 1)
+    padded[2:, : kernel.shape[0], : kernel.shape[1]] = kernel.view(np.complex64).transpose(2, 0, 1)
+    a, b, c, d = (cv2.dft(plane) for plane in padded[..., None].view(np.float32))
+    spectrum = cv2.mulSpectrums(a, c, 0, conjB=True) + cv2.mulSpectrums(b, d, 0, conjB=True)
+    return cv2.idft(spectrum, flags=cv2.DFT_SCALE)[:rows, :columns, 0]
+
+
+def _similarity(product: Image, energy: Image, own_energy: Image, power: float) -> Image:
+    """Correlation, less for a difference in strength: faint noise may have any shape."""
+    mean = np.sqrt(energy * own_energy) + 1e-6
+    return product / mean * (2 * mean / (energy + own_energy + 2e-6)) ** power
+
+
+def _windows(size: complex) -> tuple[Image, Image]:
+    """Weights down and across. A small target's take in its surround, which is most of what tells it from clutter."""
+    down, across = (
+        np.exp(-0.5 * (_OFFSETS / max(CORE * side / 2 + RIM * max(1 - side / 20, 0), 1)) ** 4) for side in (size.imag, size.real)
+    )
+    return down, across
+
+
+def _compare(seen: Image, views: Image, weights: Image, power: float) -> Image:
+    weighted, views = (seen * weights).ravel(), views.reshape(len(views), -1)
+    own = (views * views) @ np.broadcast_to(weights, seen.shape).ravel()
+    return _similarity(views @ weighted, weighted @ seen.ravel(), own, power)
+
+
+class Appearance:
+    def __init__(self, scene: Scene, centre: complex, size: complex) -> None:
+        self.template = patch(scene.features, centre)
+        self.views = self.template[None].copy()
+        self.clear_views, self.power = False, 1.0
+        self.resize(size)
+
+    def resize(self, size: complex) -> None:
+        """`size` is in the scene's pixels."""
+        self._down, self._across = _windows(size)
+        self._weights = np.outer(self._down, self._across)[..., None].repeat(4, axis=2)
+        self._kept = tuple(slice(n := int(np.argmax(axis > 0.03)), SIDE - n) for axis in (self._down, self._across))
+
+    def match(self, scene: Scene) -> Image:
+        """The template's similarity at each pixel of the scene, from -1 to 1."""
+        features, (rows, columns) = scene.features, self._kept
+        weighted = self.template[self._kept] * self._weights[self._kept]
+        squares = cv2.transform(features * features, np.ones((1, 4)))
+        energy = cv2.sepFilter2D(squares, -1, self._across[columns], self._down[rows], borderType=cv2.BORDER_CONSTANT)
+        return _similarity(_correlate(features, weighted), energy, np.vdot(weighted, self.template[self._kept]), self.power)
+
+    def recall(self, scene: Scene, centre: complex) -> float:
+        """The similarity of the most similar older view."""
+        return float(_compare(patch(scene.features, centre), self.views, self._weights, self.power).max())
+
+    def recognise(self, scene: Scene, centre: complex, size: complex) -> float:
+        """The same for an object of another size."""
+        return float(_compare(patch(scene.features, centre), self.views, np.outer(*_windows(size))[..., None], 0).max())
+
+    def growth(self, scene: Scene, centre: complex, step: float = 0.08) -> float:
+        """The factor by which the target seems to have grown. The template follows any drift, so old views judge."""
+        position, scenes = scene.to_picture(centre), (scene.zoomed(1 / (1 + step)), scene, scene.zoomed(1 + step))
+        scores = np.array([_compare(patch(each.features, each.to_index(position)), self.views, self._weights, 0) for each in scenes])
+        smaller, same, larger = scores[:, (scores[1] - OLD_BONUS * np.arange(len(self.views))).argmax()].tolist()
+        return 1 + step * vertex(smaller, same + STILL, larger)
+
+    def learn(self, scene: Scene, centre: complex, rate: float) -> None:
+        cv2.accumulateWeighted(patch(scene.features, centre), self.template, rate)
+
+    def keep(self) -> None:
+        """Add the template to the views, if it is unlike them all."""
+        if _compare(self.template, self.views, self._weights, self.power).max() < NEW_VIEW:
+            older = self.views if len(self.views) < VIEWS else np.delete(self.views, 1, axis=0)  # the first stays
+            self.views = np.concatenate([older, self.template[None]])
+
+OLD_BONUS, STILL = 0.04, 0.01

@@ -1,0 +1,59 @@
+"""A histogram of oriented gradients from one picture: followed near the prediction, sought over the whole frame."""
+
+from theodolite.acquire.sweep import Sweep
+from theodolite.link.bodies import decode_cells
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.descriptor import Descriptor, descriptor_shape, gradient_probe
+from theodolite.methods.probes import carrier
+from theodolite.methods.windows import clamp
+from theodolite.states import State
+from theodolite.targets import Box
+
+LEARN_RATE, LEARN_SCORE = 0.05, 0.5
+SURE_SCORE = 0.6  # the score that counts as full confidence
+
+
+class Hog(Method):
+    def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
+        super().__init__(box, width, height, windows)
+        self._model: Descriptor | None = None
+        self._sweep: Sweep | None = None
+
+    def plan(self, situation: Situation) -> list[Program]:
+        centre = situation.expected.position
+        if self._model is None:
+            probe = gradient_probe(centre, *descriptor_shape(self.box.width, self.box.height), colour=True)
+            return [Program(carrier(situation), cells=probe)]
+        if situation.state is not State.SEARCHING:
+            self._sweep = None
+            return [Program(carrier(situation), cells=self._model.probe(centre, self.windows))]
+        self._sweep = self._sweep or Sweep([self._model], self._model, self.width, self.height, self.windows, centre)
+        return self._sweep.plan()
+
+    def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
+        if self._sweep:
+            self._sweep.observe(report, program)
+            if not self._sweep.sightings:
+                return Measurement() if program is situation.programs[-1] else None
+            return self._found(self._sweep.sightings[-1].position, 1.0, identified=True)
+        cells = decode_cells(report.body, program.cells)
+        if self._model is None:
+            rows, columns = cells.values.shape[:2]
+            if not rows * columns:
+                return Measurement()
+            offset = situation.expected.position - cells.corner - cells.pitch * complex(columns, rows) / 2
+            self._model = Descriptor(cells.values, program.cells.step, offset)
+            return self._found(situation.expected.position, 1.0)
+        if self._model.colour and not program.cells.colour:  # a tile of a sweep that has ended
+            return None
+        match = self._model.match(cells)
+        if match.sums is not None and match.score >= LEARN_SCORE and situation.strategy.learn:
+            if abs(match.position - situation.expected.position) < cells.pitch / 8:  # or the model would slide off
+                self._model.learn(match.sums, LEARN_RATE)
+        return self._found(match.position, clamp(match.score / SURE_SCORE, 0, 1))
+
+    def _found(self, position: complex, confidence: float, identified: bool = False) -> Measurement:
+        sigma = self._model.step if self._model else 1
+        return Measurement(position, self.box.width, self.box.height, confidence, sigma, identified=identified)
