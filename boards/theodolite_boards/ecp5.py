@@ -1,13 +1,12 @@
 """ECP5 primitives."""
 
 from amaranth import ClockDomain, Instance, Module, Signal
-from amaranth.lib import cdc
 
 VCO_HZ = 480_000_000  # divides to the camera's 24 MHz, USB's 48 and 12, and multiples of 3 Mbaud
 
 
 def pll_domain(m: Module, reference: Signal, domain: ClockDomain, clock_hz: int) -> Signal:
-    """Drive `domain` from a 25 MHz `reference`, in reset until the PLL locks. Returns the lock signal."""
+    """Drive `domain` from a 25 MHz `reference`, and hold the chip in reset until the PLL locks. Returns the lock."""
     if VCO_HZ % clock_hz:
         raise ValueError(f"the clock must divide {VCO_HZ} Hz")
     feedback, locked = Signal(), Signal()
@@ -35,5 +34,10 @@ def pll_domain(m: Module, reference: Signal, domain: ClockDomain, clock_hz: int)
         **{f"i_{pin}": 0 for pin in ("RST", "STDBY", "PHASESEL0", "PHASESEL1", "PLLWAKESYNC", "ENCLKOP")},
         **{f"i_{pin}": 1 for pin in ("PHASEDIR", "PHASESTEP", "PHASELOADREG")},
     )
-    m.submodules.reset = cdc.ResetSynchronizer(~locked, domain=domain.name)
+    # The chip's own reset network: one made of ordinary wires would reach thousands of flip-flops and jam the router.
+    release = locked
+    for stage in range(2):
+        early, release = release, Signal()
+        m.submodules[f"release{stage}"] = Instance("FD1S3AX", p_GSR="DISABLED", i_CK=domain.clk, i_D=early, o_Q=release)
+    m.submodules.reset = Instance("SGSR", i_CLK=domain.clk, i_GSR=release)
     return locked

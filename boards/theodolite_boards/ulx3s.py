@@ -2,7 +2,7 @@
 
 from amaranth import ClockDomain, Elaboratable, Module, Signal
 from amaranth.build import Attrs, Clock, Pins, Platform, Resource, Subsignal
-from amaranth.lib import cdc, io
+from amaranth.lib import io
 
 from theodolite_boards.ecp5 import pll_domain
 from theodolite_hdl.device import Device
@@ -51,10 +51,9 @@ class Top(Elaboratable):
             m.submodules += buffer
             return getattr(buffer, direction)
 
-        m.domains.sync = sync = ClockDomain()
-        m.domains.pixel = pixel = ClockDomain()
+        m.domains.sync = sync = ClockDomain(reset_less=True)
+        m.domains.pixel = pixel = ClockDomain(reset_less=True)
         locked = pll_domain(m, pin("i", platform.request("clk25", dir="-")), sync, CLOCK_HZ)
-        m.submodules.pixel_reset = cdc.ResetSynchronizer(~locked, domain="pixel")
         m.submodules.device = device = Device(self.profile, CLOCK_HZ, BAUD)
 
         xclk = Signal(range(CLOCK_HZ // XCLK_HZ))

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import Out
 
 from theodolite_hdl.features.decimator import Decimator, probe_inputs
 from theodolite_hdl.features.gradients import Gradients
+from theodolite_hdl.features.grid import coordinates, grid
 from theodolite_hdl.link.source import ENCODE_LATENCY, REPORT_SOURCE, Serialiser, encode_float, hold_pending
 from theodolite_hdl.parts import delayed
 from theodolite_hdl.protocol.profile import Profile
@@ -25,19 +26,19 @@ class PlaneStore(wiring.Component):
     Latency: 3 cycles, then that of `Counters`. Rate: a square a cycle. RAM: `depth` words of `width` bits.
     """
 
-    def __init__(self, depth: int, width: int) -> None:
+    def __init__(self, depth: int, width: int, amount_width: int) -> None:
         self.depth, self.width = depth, width
-        inputs = {"x_shift": 2, "y_shift": 2, "wide": 1, "valid": 1, "column": range(MAX_CELL_COLUMNS), "row": 2}
-        inputs |= {"word": range(DIRECTIONS), "amount": width, "take": 1, "address": range(depth), "clear": 1}
+        inputs = {"x_shift": 2, "y_shift": 2, "wide": 1, "valid": 1, "starts_row": 1, "column": 2, "row": 2}
+        inputs |= {"word": range(DIRECTIONS), "amount": amount_width, "take": 1, "address": range(depth), "clear": 1}
         outputs = {"words": Out(range(depth + 1)), "sum": Out(width)}
         super().__init__({name: wiring.In(shape) for name, shape in inputs.items()} | outputs)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sums = sums = Counters(self.depth, self.width, amount_width=self.width)
+        m.submodules.sums = sums = Counters(self.depth, self.width, amount_width=len(self.amount))
         cell_row_starts = (self.row & ~(Const(3, 2) << self.y_shift)[:2]) == 0
-        cell_starts = (self.column[:2] & ~(Const(3, 2) << self.x_shift)[:2]) == 0
-        valid, line_starts = delayed(m, self.valid), delayed(m, self.column == 0)
+        cell_starts = (self.column & ~(Const(3, 2) << self.x_shift)[:2]) == 0
+        valid, line_starts = delayed(m, self.valid), delayed(m, self.starts_row)
         cell_row_starts, cell_starts = delayed(m, cell_row_starts), delayed(m, cell_starts)
 
         # `end` is one past the current cell's words. Once it is past the store it stays there.
@@ -85,9 +86,16 @@ class Cells(wiring.Component):
         hold_pending(m, self.report, decimator.finished)
         oriented = delayed(m, self.probe.source == Source.GRADIENTS)
 
+        squares = grid(0).create()
+        for name in ("starts_row", "starts_grid"):
+            m.d.comb += squares.p[name].eq(Mux(oriented, gradients.o.p[name], decimator.o.p[name]))
+        m.d.comb += squares.valid.eq(Mux(oriented, gradients.o.valid, decimator.o.valid))
+        column, row = coordinates(m, squares, 2, 2)
+        odd = ~squares.p.starts_row & ~column[0]
+
         stores = []
         for n, depth in enumerate(PLANE_WORDS):
-            m.submodules[f"plane{n}"] = store = PlaneStore(depth, SUM_BITS if n else 16)
+            m.submodules[f"plane{n}"] = store = PlaneStore(depth, SUM_BITS, 8) if n else PlaneStore(depth, 16, 16)
             stores.append(store)
             square, gradient = decimator.o.p.value[n], gradients.o.p.value[n]
             with m.If(oriented):
@@ -95,18 +103,16 @@ class Cells(wiring.Component):
                 m.d.sync += [store.word.eq(gradient.direction), store.amount.eq(gradient.magnitude)]
             with m.Else():
                 m.d.sync += [store.x_shift.eq(1), store.y_shift.eq(n > 0), store.wide.eq(0), store.word.eq(0)]
-                m.d.sync += store.amount.eq(square if n else Mux(decimator.o.p.column[0], square << 8, square))
-            m.d.sync += [
-                store.valid.eq(Mux(oriented, gradients.o.valid, decimator.o.valid) & (self.probe.colour if n else 1)),
-                store.column.eq(Mux(oriented, gradients.o.p.column, decimator.o.p.column)),
-                store.row.eq(Mux(oriented, gradients.o.p.row, decimator.o.p.row)),
-            ]
+                m.d.sync += store.amount.eq(square if n else Mux(odd, square << 8, square))
+            m.d.sync += store.valid.eq(squares.valid & (self.probe.colour if n else 1))
+            m.d.sync += store.starts_row.eq(squares.p.starts_row)
+            m.d.comb += [store.column.eq(column), store.row.eq(row)]
         self._report(m, decimator.grid, stores, oriented)
         return m
 
-    def _report(self, m: Module, grid: Signal, stores: list[PlaneStore], oriented: Signal) -> None:
+    def _report(self, m: Module, place: Signal, stores: list[PlaneStore], oriented: Signal) -> None:
         m.submodules.heading = heading = Serialiser(Grid.length())
-        m.d.comb += [heading.word.eq(grid), heading.load.eq(self.report.start)]
+        m.d.comb += [heading.word.eq(place), heading.load.eq(self.report.start)]
         plane, address = Signal(range(PLANES)), Signal(range(max(PLANE_WORDS) + 1))
         take, ended = Signal(), Signal()
         for n, store in enumerate(stores):

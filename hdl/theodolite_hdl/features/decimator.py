@@ -37,7 +37,7 @@ class Decimator(wiring.Component):
     def __init__(self, profile: Profile, probe: type[Probe], planes: int, columns: int) -> None:
         self.planes, self.columns = planes, columns
         self.inputs = probe_inputs(profile, probe, planes)
-        squares = grid(data.ArrayLayout(8, planes), columns)
+        squares = grid(data.ArrayLayout(8, planes))
         super().__init__({**self.inputs, "o": Out(squares), "grid": Out(layout(Grid)), "finished": Out(1)})
 
     def share_inputs(self, m: Module, owner: wiring.Component) -> None:
@@ -99,12 +99,13 @@ class Decimator(wiring.Component):
             m.d.sync += mean.eq(product[GAIN_BITS:] + product[GAIN_BITS - 1])
         m.d.comb += [
             self.o.valid.eq(delayed(m, sums.write & delayed(m, dy == last_step, 4), 3)),
-            self.o.p.column.eq(delayed(m, sums.write_address, 3)),
-            self.o.p.row.eq(delayed(m, row, 7)),
+            self.o.p.starts_row.eq(delayed(m, sums.write_address == 0, 3)),
+            self.o.p.starts_grid.eq(self.grid.rows == 0),
             self.finished.eq(delayed(m, finished, 7)),
         ]
         with m.If(self.motion.rewind):
             m.d.sync += [self.grid.columns.eq(0), self.grid.rows.eq(0)]
         with m.If(self.o.valid):
-            m.d.sync += [self.grid.columns.eq(self.o.p.column + 1), self.grid.rows.eq(self.o.p.row + 1)]
+            m.d.sync += self.grid.columns.eq(Mux(self.o.p.starts_row, 1, self.grid.columns + 1)[: len(column)])
+            m.d.sync += self.grid.rows.eq((self.grid.rows + self.o.p.starts_row)[: len(row)])
         return m

@@ -40,16 +40,15 @@ class Deviation(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.blocks = blocks = Neighbourhood(8, self.max_width)
-        column, row = Signal.like(blocks.i.p.column), Signal(2)  # only the first two rows need telling apart
+        line_ended = Signal()
+        with m.If(self.i.valid):
+            m.d.sync += line_ended.eq(self.i.p.line_end)
         m.d.comb += [
             blocks.i.valid.eq(self.i.valid),
             blocks.i.p.value.eq(self.i.p.luma[0]),
-            blocks.i.p.column.eq(Mux(self.i.p.frame_start, 0, column)),
-            blocks.i.p.row.eq(Mux(self.i.p.frame_start, 0, row)),
+            blocks.i.p.starts_row.eq(self.i.p.frame_start | line_ended),
+            blocks.i.p.starts_grid.eq(self.i.p.frame_start),
         ]
-        with m.If(self.i.valid):
-            m.d.sync += column.eq(Mux(self.i.p.line_end, 0, blocks.i.p.column + 1))
-            m.d.sync += row.eq(blocks.i.p.row + (self.i.p.line_end & (blocks.i.p.row < 2)))
 
         block = blocks.o.p.value
         newest = [line[2] for line in block]

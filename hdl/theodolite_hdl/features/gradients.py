@@ -22,8 +22,8 @@ class Gradients(wiring.Component):
 
     def __init__(self, planes: int, columns: int) -> None:
         self.shape, self.columns = data.ArrayLayout(8, planes), columns
-        gradients = grid(data.ArrayLayout(GRADIENT, planes), columns)
-        super().__init__({"i": In(grid(self.shape, columns)), "o": Out(gradients)})
+        gradients = grid(data.ArrayLayout(GRADIENT, planes))
+        super().__init__({"i": In(grid(self.shape)), "o": Out(gradients)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

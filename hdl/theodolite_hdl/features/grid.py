@@ -1,35 +1,41 @@
 """Streams of values on a grid, and the neighbourhoods of those values."""
 
-from amaranth import Cat, Module, Shape, Signal, Value
+from amaranth import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import delayed, pushed
-from theodolite_hdl.protocol.registers import MAX_PROBE_ROWS
 from theodolite_hdl.ram import Ram
 
 MIN_LINE_CYCLES = 8  # a line buffer's word must be written before the next line reads it
 
 
-def grid(shape: object, columns: int) -> stream.Signature:
-    """Values in reading order, with gaps of any length."""
-    return pushed(data.StructLayout({"value": shape, "column": range(columns), "row": range(MAX_PROBE_ROWS)}))
+def grid(shape: object) -> stream.Signature:
+    """Values in reading order, with gaps of any length. Two flags are far cheaper to delay than two coordinates."""
+    return pushed(data.StructLayout({"value": shape, "starts_row": 1, "starts_grid": 1}))
 
 
 def follow(m: Module, source: wiring.PureInterface, sink: wiring.PureInterface, value: Value, cycles: int) -> None:
     """Feed `sink` with `value`, which took `cycles` to work out from `source`."""
     m.d.comb += [
         sink.valid.eq(delayed(m, source.valid, cycles)),
-        sink.p.column.eq(delayed(m, source.p.column, cycles)),
-        sink.p.row.eq(delayed(m, source.p.row, cycles)),
+        sink.p.starts_row.eq(delayed(m, source.p.starts_row, cycles)),
+        sink.p.starts_grid.eq(delayed(m, source.p.starts_grid, cycles)),
         sink.p.value.eq(value),
     ]
 
 
+def coordinates(m: Module, values: wiring.PureInterface, column_bits: int, row_bits: int) -> tuple[Signal, Signal]:
+    """The low bits of the column and the row of the previous cycle's value."""
+    column, row = Signal(column_bits, reset_less=True), Signal(row_bits, reset_less=True)
+    with m.If(values.valid):
+        m.d.sync += column.eq(Mux(values.p.starts_row, 0, column + 1))
+        m.d.sync += row.eq(Mux(values.p.starts_grid, 0, row + values.p.starts_row))
+    return column, row
+
+
 class Neighbourhood(wiring.Component):
     """Gives `value[row][column]` for each whole block of `size` by `size` values that lie `spacing` apart.
-
-    A block's column and row are those of its top-left value.
 
     Latency: `LATENCY` cycles from the block's last value. Rate: a value a cycle.
     RAM: `columns` words of (`size` - 1) x `spacing` values.
@@ -41,21 +47,33 @@ class Neighbourhood(wiring.Component):
         self.width, self.columns, self.spacing = Shape.cast(shape).width, columns, spacing
         self.span = (size - 1) * spacing
         block = data.ArrayLayout(data.ArrayLayout(shape, size), size)
-        super().__init__({"i": In(grid(shape, columns)), "o": Out(grid(block, columns))})
+        super().__init__({"i": In(grid(shape)), "o": Out(grid(block))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.lines = lines = Ram(self.span * self.width, self.columns)
+        address = Signal.like(lines.read_address, reset_less=True)
+        m.d.comb += lines.read_address.eq(Mux(self.i.p.starts_row, 0, address + 1))
+        with m.If(self.i.valid):
+            m.d.sync += address.eq(lines.read_address)
         valid, arrived = (delayed(m, value, Ram.LATENCY) for value in (self.i.valid, self.i.p))
         column = Cat(lines.read_data, arrived.value)  # oldest line first
-        m.d.comb += lines.read_address.eq(self.i.p.column)
-        m.d.sync += [
+        m.d.comb += [
             lines.write.eq(valid),
-            lines.write_address.eq(arrived.column),
+            lines.write_address.eq(delayed(m, address)),
             lines.write_data.eq(column[self.width :]),
-            self.o.valid.eq(valid & (arrived.column >= self.span) & (arrived.row >= self.span)),
-            self.o.p.column.eq(arrived.column - self.span),
-            self.o.p.row.eq(arrived.row - self.span),
+        ]
+
+        # Bit n is set from column or row n on.
+        across, down = Signal(self.span + 2, reset_less=True), Signal(self.span + 2, reset_less=True)
+        with m.If(valid):
+            m.d.sync += across.eq(Mux(arrived.starts_row, 1, Cat(1, across)))
+            with m.If(arrived.starts_row):
+                m.d.sync += down.eq(Mux(arrived.starts_grid, 1, Cat(1, down)))
+        m.d.comb += [
+            self.o.valid.eq(delayed(m, valid) & across[-2] & down[-2]),
+            self.o.p.starts_row.eq(~across[-1]),
+            self.o.p.starts_grid.eq(~across[-1] & ~down[-1]),
         ]
         for n, taps in enumerate(self.o.p.value):
             history = Signal((self.span + 1) * self.width, reset_less=True)

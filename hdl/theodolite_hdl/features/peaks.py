@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.decimator import Decimator, probe_inputs
-from theodolite_hdl.features.grid import Neighbourhood, follow
+from theodolite_hdl.features.grid import Neighbourhood, coordinates, follow
 from theodolite_hdl.link.source import REPORT_SOURCE, Serialiser, hold_pending
 from theodolite_hdl.parts import delayed, layout, pushed
 from theodolite_hdl.protocol.profile import Profile
@@ -68,11 +68,12 @@ class Peaks(wiring.Component):
 
         spots = [spot for line in maxima.o.p.value for spot in line]
         response = spots[4].response
+        column, row = coordinates(m, maxima.o, PEAK["column"].width, PEAK["row"].width)
         tests = [maxima.o.valid, response > self.probe.floor, response <= self.probe.ceiling]
         tests += [response > spot.response for spot in spots[:4]] + [response >= spot.response for spot in spots[5:]]
         m.d.sync += [
             strongest.i.valid.eq(delayed(m, Cat(tests)).all()),
-            strongest.i.p.eq(delayed(m, Cat(maxima.o.p.column, maxima.o.p.row, spots[4]))),
+            strongest.i.p.eq(Cat(column, row, delayed(m, spots[4]))),
         ]
 
         hold_pending(m, self.report, delayed(m, decimator.finished, self.LATENCY - Decimator.LATENCY - 1))

@@ -65,13 +65,18 @@ class Appearance:
         self._weights = np.outer(self._down, self._across)[..., None].repeat(4, axis=2)
         self._kept = tuple(slice(n := int(np.argmax(axis > 0.03)), SIDE - n) for axis in (self._down, self._across))
 
-    def match(self, scene: Scene) -> Image:
+    def match(self, scene: Scene, anchor: float) -> Image:
         """The template's similarity at each pixel of the scene, from -1 to 1."""
         features, (rows, columns) = scene.features, self._kept
-        weighted = self.template[self._kept] * self._weights[self._kept]
+        template = self.template[self._kept]
+        if anchor:
+            likeness = _compare(self.template, self.views, self._weights, 0)
+            nearest = int((likeness - OLD_BONUS * np.arange(len(likeness))).argmax())
+            template = template + anchor * max(float(likeness[nearest]), 0) * (self.views[nearest][self._kept] - template)
+        weighted = template * self._weights[self._kept]
         squares = cv2.transform(features * features, np.ones((1, 4)))
         energy = cv2.sepFilter2D(squares, -1, self._across[columns], self._down[rows], borderType=cv2.BORDER_CONSTANT)
-        return _similarity(_correlate(features, weighted), energy, np.vdot(weighted, self.template[self._kept]), self.power)
+        return _similarity(_correlate(features, weighted), energy, np.vdot(weighted, template), self.power)
 
     def recall(self, scene: Scene, centre: complex) -> float:
         """The similarity of the most similar older view."""
@@ -97,4 +102,4 @@ class Appearance:
             older = self.views if len(self.views) < VIEWS else np.delete(self.views, 1, axis=0)  # the first stays
             self.views = np.concatenate([older, self.template[None]])
 
-OLD_BONUS, STILL = 0.04, 0.01
+OLD_BONUS, STILL = 0.04, 0.015

@@ -19,7 +19,7 @@ from theodolite_hdl.protocol.reports import Kind
 
 HOLD_DROP, MIN_HOLD, REGAIN_DROP, MIN_REGAIN = 0.42, 0.3, 0.18, 0.5
 PATIENCE, RELAX = 50, 0.003
-TAIL = 0.04
+TAIL, REFUSED = 0.075, 0.025
 GUESS_MARGIN = 0.2
 BYSTANDER = 0.25
 LOST_FRAMES = 4
@@ -37,6 +37,7 @@ BANDS = ((0.3, 3.5), (0.2, 1.0))
 CROWD, CROWD_COST, REFUSAL_COST = 30, 1.5, 1.0
 TILE_FRAMES = 10
 REGAIN_BASE, REGAIN_SLOPE = 0.07, 2.0
+LONE, EVIDENCE_DROP, ENOUGH, EVIDENCE_COST = 8, 0.38, 0.4, 15
 JUMP_MARGIN = 1.5
 
 
@@ -48,7 +49,7 @@ class Auto(Method):
         self._response = 0.0
         self._unpeaked = self._tile = 0
         self._frame = self._held_frame = self._clear_frame = -1
-        self._held_at = self._clear_at = box.centre
+        self._held_at = self._shifted_at = self._clear_at = box.centre
         self._peaks: list[Peaks] = []
         self._chips: list[Cells] = []
         self.dbg = ""
@@ -95,7 +96,7 @@ class Auto(Method):
 
         step, turn = target.peak_step, self._frame if self._stale > 2 else 0
         near = 8 * step + 40 + 2 * self._missed
-        centre = (expected.position + self._held_at) / 2 if self._missed else expected.position
+        centre = (expected.position + self._shifted_at) / 2 if self._missed else expected.position
         if self._clear_frame >= 0 and not self._missed and self._stale > STALE_FRAMES and turn % 2:
             centre = self._clear_at
         for program, reach in zip(programs, (near * (1, 0.6)[turn // 2 % 2], 3 * near + 4 * self._stale), strict=False):
@@ -119,7 +120,7 @@ class Auto(Method):
     def _costs(self, target: Target, situation: Situation, ahead: int = 0) -> np.ndarray:
         spots, expected = self.spots.all, situation.expected
         here = expected.position - ahead * situation.frame_s * expected.velocity
-        distance = np.minimum(abs(spots["position"] - here), abs(spots["position"] - self._held_at))
+        distance = np.minimum(abs(spots["position"] - here), abs(spots["position"] - self._shifted_at))
         reach = min(expected.sigma, 30) + 10 + target.span / 2 + self._stale
         costs = 2 * np.log1p((distance / reach) ** 2)
         if self._response:
@@ -131,6 +132,7 @@ class Auto(Method):
         rivals = (abs(spots["position"][:, None] - spots["position"]) < CROWD + 2 * target.span) & (strength > 0.6 * strength[:, None])
         costs += CROWD_COST * np.log(rivals.sum(axis=1))
         costs += FLICKER_COST * (spots["sightings"] < 2) * (self._missed > 2) + REFUSAL_COST * np.minimum(spots["refusals"], 4)
+        costs -= EVIDENCE_COST * spots["evidence"]
         costs += BESIDE_COST * np.minimum(spots["beside"], 4) + np.maximum(8 - 0.5 * (self._frame - spots["refused"]), 0)
         return np.where(self._frame - spots["seen"] <= (2 if ahead and self._missed > 2 else 0), costs, np.inf)
 
@@ -143,8 +145,11 @@ class Auto(Method):
             if len(self._peaks) < sum(bool(each.peaks.step) for each in situation.programs):
                 return None
             self.spots.update(report.frame, self._peaks)
+            self._shifted_at += self.spots.shift
             return None
         chip = decode_cells(report.body, program.cells)
+        if not chip.values.size:
+            return Measurement()
         if self.target is None:
             self.target, position = Target.first_seen(chip, situation.expected.position, self.box)
             if self.target.clear:
@@ -157,12 +162,12 @@ class Auto(Method):
 
     def _hold(self, target: Target, position: complex, confidence: float, sigma: float = 0.0) -> Measurement:
         leapt = self._missed > LOST_FRAMES or abs(position - self._expected) > LEAP + target.span / 2
-        self._held_frame, self._held_at = self._frame, position
+        self._held_frame, self._held_at, self._shifted_at = self._frame, position, position
         size, sigma = target.size, sigma or 0.5 * target.zoom
         return Measurement(position, size.real, size.imag, confidence, sigma, target.orientation_deg, target.elongation, leapt=leapt, identified=True)
 
     def _remoteness(self, target: Target, position: complex, situation: Situation) -> float:
-        distance = min(abs(position - place) for place in (situation.expected.position, self._held_at))
+        distance = min(abs(position - place) for place in (situation.expected.position, self._held_at, self._shifted_at))
         return TAIL * math.log1p((distance / (30 + target.span + self._stale)) ** 2)
 
     def _search(self, target: Target, chip: Cells, situation: Situation) -> tuple[float, Look]:
@@ -178,8 +183,10 @@ class Auto(Method):
         hold = max(target.quality - HOLD_DROP, MIN_HOLD)
         regain = max(target.quality - min(REGAIN_DROP, REGAIN_BASE + REGAIN_SLOPE * (1 - target.quality)) - RELAX * max(self._missed - PATIENCE, 0), MIN_REGAIN, hold + 0.15)
         doubt = hold + (regain - hold) * np.maximum(squared / (squared + 2), min((self._missed - 1) / LOST_FRAMES, 1))
-        for position in self.spots.all["position"][(self.spots.all["beside"] > 2) & self.spots.inside(chip)].tolist():
-            doubt[squared_distance(position) < (2 + 1.5 * target.peak_step / scene.zoom) ** 2] += BYSTANDER
+        spots = self.spots.all[self.spots.inside(chip)]
+        suspicion = np.where(spots["beside"] > 2, BYSTANDER, REFUSED * np.minimum(spots["refusals"], 4) * bool(self._missed > 1))
+        for position, extra in zip(spots["position"][suspicion > 0].tolist(), suspicion[suspicion > 0].tolist(), strict=True):
+            doubt[squared_distance(position) < (2 + 1.5 * target.peak_step / scene.zoom) ** 2] += extra
         _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > doubt, PULL, 1) * doubt)
         index = complex(x, y)
         if 0 < x < similarity.shape[1] - 1 and 0 < y < similarity.shape[0] - 1:
@@ -208,14 +215,20 @@ class Auto(Method):
                 target.adopt(rival)
                 score, look = rival_score, rival
         own = self.spots.near(look.position, target.span / 2 + 1.5 * target.peak_step)
+        if score < 0 and look.outline and look.outline.prominence > LONE and self._remoteness(target, look.position, situation) < TAIL * 1.2:
+            vouched = own & self.spots.current & (spots["beside"] <= 2)
+            spots["evidence"][vouched] = np.maximum(spots["evidence"][vouched] + look.similarity - (target.quality - EVIDENCE_DROP), 0)
+            if (spots["evidence"][vouched] >= ENOUGH).any():
+                score = 0.0
         if score >= 0 and len(self._chips) == 1:
             pass
         else:
             for chip in self._chips:
-                refused = self.spots.inside(chip, 4 * chip.pitch) & ~(own & (score > -GUESS_MARGIN / 2))
+                refused = self.spots.inside(chip, 4 * chip.pitch) & ~(own & (score > -GUESS_MARGIN / 2)) & (spots["evidence"] == 0)
                 spots["refused"][refused] = self._frame
                 spots["refusals"][refused] += 1
         if score >= 0:
+            spots["evidence"] = 0
             target.learn(look)
             if look.outline and target.clear > 0.5:
                 self._clear_frame, self._clear_at = self._frame, look.position

@@ -14,7 +14,7 @@ CLEAR = 0.75
 MIN_NOISE = 0.7
 JOIN_SIZE = 14
 TWO_TONE = 0.5
-MIN_CONTRAST = 1.0
+MIN_CONTRAST = 3.0
 JOIN = np.ones((3, 3), np.uint8)
 
 
@@ -75,7 +75,7 @@ def summit(detail: Image, centre: complex, size: complex) -> complex:
     return corner + complex(moments["m10"], moments["m01"]) / moments["m00"] if moments["m00"] else centre
 
 
-def object_in_box(detail: Image, centre: complex, size: complex, from_point: bool) -> tuple[complex, Outline | None]:
+def object_in_box(detail: Image, centre: complex, size: complex, from_point: bool) -> tuple[complex | None, Outline | None]:
     """The one thing that a loose box, or a click, was meant for."""
     rows, columns = np.ogrid[: detail.shape[0], : detail.shape[1]]
     distance = ((columns - centre.real) / size.real) ** 2 + ((rows - centre.imag) / size.imag) ** 2
@@ -83,14 +83,21 @@ def object_in_box(detail: Image, centre: complex, size: complex, from_point: boo
     row, column = np.unravel_index(salience.argmax(), salience.shape)
     seed = complex(column, row)
     rest = np.maximum(abs(detail) * np.exp(-distance / (2 * WIDE**2)) - QUIET * abs(detail[row, column]), 0)
+    quiet = np.median(abs(_about(detail, centre, size / 2)[0])) < QUIET_SHARE * abs(detail[row, column])
     for reach in (6, 10, 16, max(detail.shape)):
-        found = outline(detail, seed, 3 + 3j, reach * (1 + 1j))
+        found = outline(detail, seed, 5 + 5j, reach * (1 + 1j))
         if found and from_point:
             return seed, found
         if found and found.size.real <= 1.3 * size.real + 2 and found.size.imag <= 1.3 * size.imag + 2:
-            if _about(rest, found.centre, found.size / 2 + (1 + 1j))[0].sum() > DOMINANT * rest.sum():
+            dominant = _about(rest, found.centre, found.size / 2 + (1 + 1j))[0].sum() > DOMINANT * rest.sum()
+            if dominant or (quiet and distance[row, column] < CENTRAL**2):
                 return seed, found
-    return seed, None
+    near = abs(_about(detail, seed, 7 + 7j)[0])
+    rim = max(near[[0, -1]].max(), near[:, [0, -1]].max())
+    compact = distance[row, column] < CENTRAL**2 and quiet and rim < 0.4 * near.max()
+    small = max(size.real, size.imag) <= SMALL_BOX and np.median(abs(detail)) < 2 * QUIET_SHARE * abs(detail[row, column])
+    return seed if compact or small else None, None
 
-WIDE = 0.35
+SMALL_BOX = 20
+WIDE, CENTRAL, QUIET_SHARE = 0.35, 0.2, 0.08
 SPREAD, DOMINANT, QUIET = 0.22, 0.8, 0.15

@@ -11,6 +11,7 @@ from theodolite.link.bodies import Cells
 Image = NDArray[np.float32]
 
 SMOOTH = 0.7
+FORM_FROM, FORM_SPAN, SPOT_FLATTEN, SPOT_LEVEL = 5, 8, 2.0, 0.7
 FLATTEN = 10.0
 LEVEL_WEIGHT = 0.45
 GRADIENT_WEIGHT, DIRECTION_WEIGHT = 2.0, 2.0
@@ -22,6 +23,7 @@ class Scene:
 
     def __init__(self, chip: Cells, zoom: float, span: float, contrast: float) -> None:
         self.chip, self.zoom, self.contrast = chip, zoom, contrast
+        self._form = min(max((span - FORM_FROM) / FORM_SPAN, 0), 1)
         # A median leaves out what is smaller than its window, and follows horizons and cloud edges exactly.
         window = 2 * int(MEDIAN_SHARE * span / chip.pitch + MEDIAN_PAD) + 1
         self._raw = cv2.subtract(chip.values, cv2.medianBlur(chip.values, window), dtype=cv2.CV_32F)
@@ -33,6 +35,7 @@ class Scene:
     def zoomed(self, factor: float) -> "Scene":
         other = Scene.__new__(Scene)
         other.chip, other.zoom, other.contrast, other._raw = self.chip, self.zoom * factor, self.contrast, self._raw
+        other._form = self._form
         return other
 
     def resampled(self, values: NDArray, pitch: float) -> Image:
@@ -57,9 +60,10 @@ class Scene:
         gx, gy = (cv2.Sobel(level, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
         strength = cv2.magnitude(gx, gy)
         local = cv2.blur(strength, (7, 7))
-        gain = (1 + 0.1 * FLATTEN) / (1 + FLATTEN * local)
+        flatten = SPOT_FLATTEN + (FLATTEN - SPOT_FLATTEN) * self._form
+        gain = (1 + 0.1 * flatten) / (1 + flatten * local)
         turn = DIRECTION_WEIGHT * gain / (strength + 1e-3)
         edges = GRADIENT_WEIGHT * gain * (strength - local)
-        return cv2.merge([level * LEVEL_WEIGHT, edges, (gx * gx - gy * gy) * turn, 2 * gx * gy * turn])
+        return cv2.merge([level * (SPOT_LEVEL + (LEVEL_WEIGHT - SPOT_LEVEL) * self._form), edges, (gx * gx - gy * gy) * turn, 2 * gx * gy * turn])
 
 MEDIAN_SHARE, MEDIAN_PAD = 0.8, 3

@@ -9,7 +9,7 @@ FORGET_FRAMES, MAX_SPOTS = 30, 96
 SAME_RATIO = 1.8
 MIN_VOTES, MAX_SHIFT = 4, 80
 
-SPOT = np.dtype([("position", complex), ("response", float), ("seen", int), ("sightings", int), ("beside", int), ("refused", int), ("refusals", int), ("step", int)])
+SPOT = np.dtype([("position", complex), ("response", float), ("seen", int), ("sightings", int), ("beside", int), ("refused", int), ("refusals", int), ("step", int), ("evidence", float)])
 
 
 class Spots:

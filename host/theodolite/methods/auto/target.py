@@ -21,12 +21,12 @@ GROW_RATE, SHRINK_RATE, GROWTH_RATE, CENTRE_RATE, SUMMIT_RATE = 0.3, 0.15, 0.15,
 MIN_RESIZE, MAX_RESIZE = 0.6, 2.5
 CLEAR_RATE = 0.05
 KEEP_DROP, SPOT_DROP = 0.1, 0.15
-SMALL_BOX = 20
 SIZE_DOUBT, CONTRAST_DOUBT, SPOT_DOUBT = 0.3, 0.1, 0.2
 ALWAYS, PALETTE_SPAN, GROWTH_QUALITY = 0.7, 24, 0.7
 CLEAR_COLOUR = 0.3
 PROMINENT = 8
 LONE, LONE_PROMINENCE = 0.35, 15
+FADE, ANCHOR = 0.08, 0.5
 LARGE_POWER = 0.5
 
 
@@ -56,10 +56,11 @@ def _own_scene(chip: Cells, position: complex, size: complex) -> Scene:
 
 
 class Target:
-    def __init__(self, chip: Cells, position: complex, size: complex, clear: bool) -> None:
+    def __init__(self, chip: Cells, position: complex, size: complex, clear: bool, compact: bool) -> None:
+        self._compact = compact
         scene = _own_scene(chip, position, size)
         self.size, self.contrast, self.clear = size, scene.contrast, float(clear)
-        self.quality = 0.85
+        self.quality = 0.85 if compact else 0.75
         self.orientation_deg, self.elongation = 0.0, 1.0
         self._clear_size, self._clear_contrast = size, scene.contrast
         self._appearance = Appearance(scene, scene.to_index(position), size / scene.zoom)
@@ -77,9 +78,9 @@ class Target:
                 break
         if found:
             centre, size = scene.to_picture(found.centre), found.size * scene.zoom
-        elif max(box.width, box.height) <= SMALL_BOX:
-            centre, size = scene.to_picture(seed), size / 2
-        return cls(chip, centre, size, bool(found)), centre
+        elif seed is not None:
+            centre, size = scene.to_picture(seed), complex(*(min(side / 2, 7 * chip.pitch) for side in (box.width, box.height)))
+        return cls(chip, centre, size, bool(found), seed is not None), centre
 
     @property
     def zoom(self) -> float:
@@ -100,7 +101,7 @@ class Target:
 
     @property
     def is_spot(self) -> bool:
-        return self.span <= SPOT_SPAN
+        return self.span <= SPOT_SPAN and (self._compact or self._appearance.clear_views)
 
     @property
     def _patterned(self) -> bool:
@@ -114,11 +115,11 @@ class Target:
         return _scene(chip, self.size, self.contrast)
 
     def _colour_weight(self, scene: Scene) -> float:
-        return min(self._palette.weight, CLEAR_COLOUR if self._appearance.clear_views else 1) * (self._patterned and (scene.chip.chroma is not None) == self._colour)
+        return min(self._palette.weight, self.size.real * self.size.imag / 400, CLEAR_COLOUR if self._appearance.clear_views else 1) * (self._patterned and (scene.chip.chroma is not None) == self._colour)
 
     def match(self, scene: Scene) -> tuple[Image, Image]:
         self._appearance.power = 1 if self.is_spot else LARGE_POWER
-        shape, weight = self._appearance.match(scene), self._colour_weight(scene)
+        shape, weight = self._appearance.match(scene, ANCHOR * (self.clear < 0.9)), self._colour_weight(scene)
         if not weight:
             return shape, shape
         return (1 - weight) * shape + weight * self._palette.match(scene, self.size / scene.zoom), shape
@@ -174,7 +175,8 @@ class Target:
             rate = PATTERN_RATE
             if look.similarity > GROWTH_QUALITY:
                 self.size *= self._appearance.growth(scene, index) ** GROWTH_RATE
-        self.contrast += 0.2 * rate * (strongest(scene.detail, index, size) - self.contrast)
+        change = strongest(scene.detail, index, size) - self.contrast
+        self.contrast += (FADE if change < 0 and self.is_spot else 0.2) * rate * change
         self._appearance.learn(scene, index, rate * RATE)
         self._appearance.resize(self.size / self.zoom)
         stands_clear = bool(found) and self.clear > 0.5
