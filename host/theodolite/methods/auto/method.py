@@ -38,6 +38,8 @@ CROWD, CROWD_COST, REFUSAL_COST = 30, 1.5, 1.0
 TILE_FRAMES = 10
 REGAIN_BASE, REGAIN_SLOPE = 0.07, 2.0
 LONE, EVIDENCE_DROP, ENOUGH, EVIDENCE_COST = 8, 0.38, 0.4, 15
+UNPEAKED, STEADY = 0.2, 4
+SUSPECT, SUSPECT_FRAMES, BELIEF_DROP = 0.5, 5, 0.3
 JUMP_MARGIN = 1.5
 
 
@@ -48,6 +50,8 @@ class Auto(Method):
         self.spots = Spots()
         self._response = 0.0
         self._unpeaked = self._tile = 0
+        self._steady = False
+        self._suspect, self._belief = None, 0.0
         self._frame = self._held_frame = self._clear_frame = -1
         self._held_at = self._shifted_at = self._clear_at = box.centre
         self._peaks: list[Peaks] = []
@@ -83,6 +87,8 @@ class Auto(Method):
                 costs[self.spots.near(expected.position, 10 * step) & (self.spots.all["step"] == target.peak_step)] = np.inf
             else:
                 places = []
+            if self._suspect and self._frame - self._suspect[0] <= SUSPECT_FRAMES:
+                places = [(self._suspect[1].position, step_near(abs(self._suspect[1].outline.size) * self._suspect[1].scene.zoom / 18)), *places][: self.windows]
             for _ in range(self.windows - len(places)):
                 if costs.min(initial=np.inf) < np.inf:
                     spot = self.spots.all[costs.argmin()]
@@ -192,14 +198,21 @@ class Auto(Method):
         if 0 < x < similarity.shape[1] - 1 and 0 < y < similarity.shape[0] - 1:
             index += complex(vertex(*similarity[y, x - 1 : x + 2].tolist()), vertex(*similarity[y - 1 : y + 2, x].tolist()))
         look = target.look(scene, index, float(similarity[y, x]), float(shape[y, x]))
-        return look.similarity - float(doubt[y, x]) - self._remoteness(target, look.position, situation), look
+        score = look.similarity - float(doubt[y, x]) - self._remoteness(target, look.position, situation)
+        if target.is_spot and self._response and squared[y, x] > 2:
+            peaked = self.spots.all["response"][self.spots.near(look.position, 2 + 2 * target.peak_step)] / self._response
+            score -= UNPEAKED * (peaked.max(initial=0) < 0.45)
+        return score, look
 
     def _recognise(self, target: Target, situation: Situation) -> tuple[float, Look | None]:
         best: tuple[float, Look | None] = -1.0, None
         costs = self._costs(target, situation)
         for chip in self._chips:
             seeds = np.flatnonzero(self.spots.inside(chip, 4 * chip.pitch) & (self._frame - self.spots.all["seen"] <= 4) & (self.spots.all["beside"] <= 2))
-            if len(seeds) and (look := target.recognise(chip, complex(self.spots.all["position"][seeds[costs[seeds].argmin()]]), self._stale)):
+            seed = complex(self.spots.all["position"][seeds[costs[seeds].argmin()]]) if len(seeds) else None
+            if self._suspect and chip is self._chips[0] and self._frame - self._suspect[0] <= SUSPECT_FRAMES:
+                seed = self._suspect[1].position
+            if seed is not None and (look := target.recognise(chip, seed, self._stale)):
                 score = look.similarity - RECOGNISE - self._remoteness(target, look.position, situation)
                 best = max(best, (score, look), key=lambda each: each[0])
         return best
@@ -210,8 +223,14 @@ class Auto(Method):
         self.dbg += f"S {look.similarity:.2f} sc {score:.2f} q {target.quality:.2f} cl {target.clear:.1f} c {target.contrast:.0f} r {self._response:.0f} n {len(self._chips)} d {look.position - situation.expected.position:.0f}" + " O" * bool(look.outline)
         if self._clear_frame >= 0 and (score < 0 or (self._stale > STALE_FRAMES and not look.outline)):
             rival_score, rival = self._recognise(target, situation)
-            self.dbg += f" R {rival_score:.2f}"
+            self.dbg += f" R {rival_score:.2f}" + (f" at {rival.position:.0f} {rival.outline.size*rival.scene.zoom:.0f} p{rival.outline.prominence:.0f}" if rival else "")
+            if rival and rival.outline.prominence > 12 and rival_score > -SUSPECT and not target.is_spot and score < 0:
+                self._suspect = self._frame, rival
+                self._belief = max(self._belief + rival_score + BELIEF_DROP, 0)
+                if self._belief > 0.6:
+                    rival_score = 0.0
             if rival and rival_score >= 0:
+                self._suspect, self._belief = None, 0.0
                 target.adopt(rival)
                 score, look = rival_score, rival
         own = self.spots.near(look.position, target.span / 2 + 1.5 * target.peak_step)
@@ -227,8 +246,11 @@ class Auto(Method):
                 refused = self.spots.inside(chip, 4 * chip.pitch) & ~(own & (score > -GUESS_MARGIN / 2)) & (spots["evidence"] == 0)
                 spots["refused"][refused] = self._frame
                 spots["refusals"][refused] += 1
+                if self._missed <= 2 * LOST_FRAMES and self._steady:
+                    spots["beside"][refused & ~self.spots.near(self._held_at, 2 * LEAP + target.span)] += 3
         if score >= 0:
-            spots["evidence"] = 0
+            spots["evidence"], self._suspect = 0, None
+            self._steady = situation.expected.sigma < STEADY
             target.learn(look)
             if look.outline and target.clear > 0.5:
                 self._clear_frame, self._clear_at = self._frame, look.position
@@ -237,6 +259,8 @@ class Auto(Method):
                 spots["beside"][own] = spots["refusals"][own] = 0
                 self._learn_response(spots["response"][own & self.spots.current])
             return self._hold(target, look.position, clamp(0.6 + 0.4 * look.similarity, 0, 1))
+        if self._suspect and self._frame - self._suspect[0] <= SUSPECT_FRAMES:
+            return Measurement(self._suspect[1].position, guessed=True)
         costs = self._costs(target, situation)
         if len(costs):
             best = costs.argmin()

@@ -115,7 +115,7 @@ class Target:
         return _scene(chip, self.size, self.contrast)
 
     def _colour_weight(self, scene: Scene) -> float:
-        return min(self._palette.weight, self.size.real * self.size.imag / 400, CLEAR_COLOUR if self._appearance.clear_views else 1) * (self._patterned and (scene.chip.chroma is not None) == self._colour)
+        return min(self._palette.weight, CLEAR_COLOUR if self._appearance.clear_views else 1) * (self._patterned and (scene.chip.chroma is not None) == self._colour)
 
     def match(self, scene: Scene) -> tuple[Image, Image]:
         self._appearance.power = 1 if self.is_spot else LARGE_POWER
@@ -145,7 +145,7 @@ class Target:
         ease = 1 + stale / 50
         doubt = SIZE_DOUBT * abs(math.log(abs(size + 2 + 2j) / abs(self._clear_size + 2 + 2j))) / ease
         doubt += (CONTRAST_DOUBT + SPOT_DOUBT * (abs(size) < SPOT_SPAN)) * abs(math.log(scene.contrast / self._clear_contrast)) / ease
-        doubt += SPOT_DOUBT if abs(size) < SPOT_SPAN else -LONE * (found.prominence > LONE_PROMINENCE and scene.contrast > self._clear_contrast / 5)
+        doubt += SPOT_DOUBT if self.is_spot or abs(size) < 7 else -LONE * (found.prominence > LONE_PROMINENCE and scene.contrast > self._clear_contrast / 5)
         similarity = self._appearance.recognise(scene, index, size / scene.zoom) - doubt
         return Look(scene, position, index, similarity, found._replace(centre=index, size=size / scene.zoom))
 
