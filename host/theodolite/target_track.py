@@ -75,8 +75,7 @@ class TargetTrack:
         measurement = self.method.observe(report, programs[report.window % len(programs)], age, situation)
         if measurement is None or report.frame <= self._measured_frame:
             return
-        if measurement.provisional or measurement.guessed:
-            self._guess = report.frame, measurement.position
+        self._guess = report.frame if measurement.provisional or measurement.guessed else -1, measurement.position
         if measurement.provisional:
             return
         seen = self._quantise(measurement, situation, report.time_s)

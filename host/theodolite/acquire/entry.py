@@ -10,7 +10,7 @@ from theodolite.acquire.sweep import tile_centres
 from theodolite.link.bodies import Peaks, decode_peaks
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
-from theodolite.methods.auto.spots import Spots
+from theodolite.methods.spots import Spots
 from theodolite.methods.probes import rectangle
 from theodolite_hdl.protocol.registers import WINDOWS, PeakProbe
 from theodolite_hdl.protocol.reports import MAX_PEAKS, PEAK_MARGIN
@@ -72,7 +72,7 @@ class Entry:
         watch.spots.update(watch.visits, [peaks])
         strength = abs(watch.spots.all["response"])
         least = max(NEW_RESPONSE, OVER_WEAKEST * abs(peaks.responses[-1]) if len(peaks.responses) == MAX_PEAKS else 0)
-        new = watch.spots.current & (watch.spots.all["sightings"] == 1) & (strength >= least)
+        new = watch.spots.seen_within() & (watch.spots.all["sightings"] == 1) & (strength >= least)
         if new.any() and watch.visits > SETTLING_VISITS and not self._trail:
             spot = watch.spots.all[(strength * new).argmax()]
             self._trail = [(report.frame, Sighting(report.time_s, complex(spot["position"])))]

@@ -8,15 +8,17 @@ from theodolite.methods.probes import vertex
 
 RADIUS = 16
 SIDE = 2 * RADIUS + 1
-RIM, CORE = 2.5, 0.8
+CORE, RIM = 0.8, 2.5  # the weights reach this share of the target's half size, and some pixels more
 VIEWS, NEW_VIEW = 8, 0.8
+OLD_BONUS = 0.04  # for each place earlier in the views: the older, the less it can have drifted
+STILL = 0.015  # another scale must be better by this much
 
 _OFFSETS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
 
 
-def patch(image: Image, centre: complex, scale: float = 1.0) -> Image:
-    corner = centre - RADIUS * scale * (1 + 1j)
-    warp = np.array([[scale, 0, corner.real], [0, scale, corner.imag]])
+def patch(image: Image, centre: complex) -> Image:
+    corner = centre - RADIUS * (1 + 1j)
+    warp = np.array([[1, 0, corner.real], [0, 1, corner.imag]])
     return cv2.warpAffine(image, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
@@ -46,32 +48,40 @@ def _windows(size: complex) -> tuple[Image, Image]:
     return down, across
 
 
+def _weights(down: Image, across: Image) -> Image:
+    return cv2.merge([down[:, None] * across] * 4)
+
+
 def _compare(seen: Image, views: Image, weights: Image, power: float) -> Image:
     weighted, views = (seen * weights).ravel(), views.reshape(len(views), -1)
-    own = (views * views) @ np.broadcast_to(weights, seen.shape).ravel()
+    own = (views * views) @ weights.ravel()
     return _similarity(views @ weighted, weighted @ seen.ravel(), own, power)
+
+
+def _most_trusted(likeness: Image) -> int:
+    return int((likeness - OLD_BONUS * np.arange(len(likeness))).argmax())
 
 
 class Appearance:
     def __init__(self, scene: Scene, centre: complex, size: complex) -> None:
         self.template = patch(scene.features, centre)
         self.views = self.template[None].copy()
-        self.clear_views, self.power = False, 1.0
+        self.power = 1.0  # how much a difference in strength counts
         self.resize(size)
 
     def resize(self, size: complex) -> None:
         """`size` is in the scene's pixels."""
         self._down, self._across = _windows(size)
-        self._weights = np.outer(self._down, self._across)[..., None].repeat(4, axis=2)
+        self._weights = _weights(self._down, self._across)
         self._kept = tuple(slice(n := int(np.argmax(axis > 0.03)), SIDE - n) for axis in (self._down, self._across))
 
     def match(self, scene: Scene, anchor: float) -> Image:
-        """The template's similarity at each pixel of the scene, from -1 to 1."""
+        """The similarity at each pixel of the scene, from -1 to 1. `anchor` mixes in an old view, against drift."""
         features, (rows, columns) = scene.features, self._kept
         template = self.template[self._kept]
         if anchor:
             likeness = _compare(self.template, self.views, self._weights, 0)
-            nearest = int((likeness - OLD_BONUS * np.arange(len(likeness))).argmax())
+            nearest = _most_trusted(likeness)
             template = template + anchor * max(float(likeness[nearest]), 0) * (self.views[nearest][self._kept] - template)
         weighted = template * self._weights[self._kept]
         squares = cv2.transform(features * features, np.ones((1, 4)))
@@ -84,13 +94,13 @@ class Appearance:
 
     def recognise(self, scene: Scene, centre: complex, size: complex) -> float:
         """The same for an object of another size."""
-        return float(_compare(patch(scene.features, centre), self.views, np.outer(*_windows(size))[..., None], 0).max())
+        return float(_compare(patch(scene.features, centre), self.views, _weights(*_windows(size)), 0).max())
 
     def growth(self, scene: Scene, centre: complex, step: float = 0.08) -> float:
         """The factor by which the target seems to have grown. The template follows any drift, so old views judge."""
         position, scenes = scene.to_picture(centre), (scene.zoomed(1 / (1 + step)), scene, scene.zoomed(1 + step))
         scores = np.array([_compare(patch(each.features, each.to_index(position)), self.views, self._weights, 0) for each in scenes])
-        smaller, same, larger = scores[:, (scores[1] - OLD_BONUS * np.arange(len(self.views))).argmax()].tolist()
+        smaller, same, larger = scores[:, _most_trusted(scores[1])].tolist()
         return 1 + step * vertex(smaller, same + STILL, larger)
 
     def learn(self, scene: Scene, centre: complex, rate: float) -> None:
@@ -101,5 +111,3 @@ class Appearance:
         if _compare(self.template, self.views, self._weights, self.power).max() < NEW_VIEW:
             older = self.views if len(self.views) < VIEWS else np.delete(self.views, 1, axis=0)  # the first stays
             self.views = np.concatenate([older, self.template[None]])
-
-OLD_BONUS, STILL = 0.04, 0.015

@@ -1,21 +1,22 @@
-"""The target's outline, where it stands clear of its background."""
+"""The target's outline, where it stands clear of its background. All is in the pixels of a scene's detail."""
 
-import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from theodolite.methods.auto.scene import Image
-from theodolite.methods.figures import long_axis
+from theodolite.methods.figures import PIXEL_VARIANCE, long_axis
 
-LEVEL, NOISE_LEVELS = 0.3, 3.0
-CLEAR = 0.75
-MIN_NOISE = 0.7
-JOIN_SIZE = 14
+MIN_CONTRAST, MIN_NOISE = 3.0, 0.7  # grey levels; compression leaves this much on a flat sky
+LEVEL, NOISE_LEVELS, MAX_LEVEL = 0.3, 3.0, 0.75  # the outline's: of the peak, of the noise, and the most that will do
 TWO_TONE = 0.5
-MIN_CONTRAST = 3.0
-JOIN = np.ones((3, 3), np.uint8)
+PART_SHARE, OWN_SHARE = 0.15, 0.75
+JOIN, JOIN_MORE_SIZE = np.ones((3, 3), np.uint8), 14
+
+SEED_SPREAD, BOX_SPREAD, CENTRAL = 0.22, 0.35, 0.2  # of the box's size
+FAINT, DOMINANT, QUIET = 0.15, 0.8, 0.08
+SMALL_BOX = 20
 
 
 class Outline(NamedTuple):
@@ -26,49 +27,52 @@ class Outline(NamedTuple):
     prominence: float  # its contrast over the noise
 
 
-def _about(image: Image, centre: complex, reach: complex) -> tuple[Image, complex]:
-    left, top = max(round(centre.real - reach.real), 0), max(round(centre.imag - reach.imag), 0)
-    return image[top : max(round(centre.imag + reach.imag) + 1, 0), left : max(round(centre.real + reach.real) + 1, 0)], complex(left, top)
+def _about(image: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
+    """The part within `reach` of `centre`, and its corner."""
+    left, right = max(round(centre.real - reach.real), 0), max(round(centre.real + reach.real) + 1, 0)
+    top, bottom = max(round(centre.imag - reach.imag), 0), max(round(centre.imag + reach.imag) + 1, 0)
+    return image[top:bottom, left:right], complex(left, top)
 
 
 def strongest(detail: Image, centre: complex, size: complex) -> float:
-    core, _ = _about(detail, centre, size / 2)
-    return float(abs(core).max(initial=MIN_CONTRAST))
+    return float(abs(_about(detail, centre, size / 2)[0]).max(initial=MIN_CONTRAST))
 
 
-def outline(detail: Image, centre: complex, size: complex, reach: complex | None = None) -> Outline | None:
+def outline(detail: Image, centre: complex, size: complex, reach: complex) -> Outline | None:
     """Of what stands out within `size` about `centre`. None if that runs on past `reach`, or has rivals there."""
-    area, corner = _about(detail, centre, reach or 0.9 * size + (5 + 5j))
-    if not area.size:
+    area, corner = _about(detail, centre, reach)
+
+    def core(image: np.ndarray) -> np.ndarray:
+        return _about(image, centre - corner, size / 2)[0]
+
+    if not core(area).size:
         return None
     noise = float(np.partition(abs(area), area.size // 3, axis=None)[area.size // 3]) / 0.43  # as for a Gaussian
-    core, _ = _about(area, centre - corner, size / 2)
-    bright, dark = core.max(initial=0), -core.min(initial=0)
-    # An object of one sign must not join up with clutter of the other.
-    area = np.maximum(area if bright > dark else -area, 0 if min(bright, dark) < TWO_TONE * max(bright, dark) else abs(area))
-    peak = strongest(area, centre - corner, size)
+    bright, dark = float(core(area).max(initial=0)), -float(core(area).min(initial=0))
+    peak = max(bright, dark, MIN_CONTRAST)
     level = max(LEVEL * peak, NOISE_LEVELS * noise)
-    if level > 0.75 * peak:
+    if level > MAX_LEVEL * peak:
         return None
-    excess = np.maximum(area - level, 0)
-    count, labels = cv2.connectedComponents(cv2.dilate((excess > 0).view(np.uint8), JOIN, iterations=1 + (abs(size) > JOIN_SIZE)))
-    core_labels, _ = _about(labels, centre - corner, size / 2)
-    core_excess, _ = _about(excess, centre - corner, size / 2)
-    shares = np.bincount(core_labels.ravel(), core_excess.ravel(), count)
-    own = np.where((shares > 0.15 * shares.max()).take(labels), excess, 0)
-    x, y, width, height = cv2.boundingRect((own > 0).view(np.uint8))
-    if min(x, y, area.shape[1] - x - width, area.shape[0] - y - height) <= 0 or own.sum() < CLEAR * excess.sum():
+    # An object of one sign must not join up with clutter of the other.
+    height = abs(area) if min(bright, dark) >= TWO_TONE * max(bright, dark) else area if bright > dark else -area
+    excess = np.maximum(height - level, 0)
+    joined = cv2.dilate((excess > 0).view(np.uint8), JOIN, iterations=1 + (abs(size) > JOIN_MORE_SIZE))
+    count, labels = cv2.connectedComponents(joined)
+    shares = np.bincount(core(labels).ravel(), core(excess).ravel(), count)
+    own = np.where((shares > PART_SHARE * shares.max()).take(labels), excess, 0)
+    x, y, across, down = cv2.boundingRect((own > 0).view(np.uint8))
+    if min(x, y, area.shape[1] - x - across, area.shape[0] - y - down) <= 0 or own.sum() < OWN_SHARE * excess.sum():
         return None
     moments = cv2.moments(np.minimum(own, level))
-    mass = moments["m00"]
-    angle, length, breadth = long_axis(*(moments[name] / mass + extra for name, extra in (("mu20", 1 / 12), ("mu11", 0), ("mu02", 1 / 12))))
-    return Outline(corner + complex(moments["m10"], moments["m01"]) / mass, complex(width, height), angle, length / breadth, peak / max(noise, MIN_NOISE))
+    x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
+    angle, length, breadth = long_axis(xx + PIXEL_VARIANCE, xy, yy + PIXEL_VARIANCE)
+    return Outline(corner + complex(x, y), complex(across, down), angle, length / breadth, peak / max(noise, MIN_NOISE))
 
 
 def summit(detail: Image, centre: complex, size: complex) -> complex:
     """The middle of the strongest part of the detail within `size` about `centre`."""
     core, corner = _about(detail, centre, size / 2 + (1 + 1j))
-    if not core.size:
+    if min(core.shape) < 3:
         return centre
     core = core if core.max() > -core.min() else -core
     moments = cv2.moments(np.maximum(core - 0.5 * core.max(), 0))
@@ -76,28 +80,24 @@ def summit(detail: Image, centre: complex, size: complex) -> complex:
 
 
 def object_in_box(detail: Image, centre: complex, size: complex, from_point: bool) -> tuple[complex | None, Outline | None]:
-    """The one thing that a loose box, or a click, was meant for."""
+    """The one thing that a loose box, or a click, was meant for: a point on it and, if it has one, its outline."""
     rows, columns = np.ogrid[: detail.shape[0], : detail.shape[1]]
-    distance = ((columns - centre.real) / size.real) ** 2 + ((rows - centre.imag) / size.imag) ** 2
-    salience = abs(cv2.GaussianBlur(detail, (3, 3), 0.8)) * np.exp(-distance / (2 * SPREAD**2))
-    row, column = np.unravel_index(salience.argmax(), salience.shape)
-    seed = complex(column, row)
-    rest = np.maximum(abs(detail) * np.exp(-distance / (2 * WIDE**2)) - QUIET * abs(detail[row, column]), 0)
-    quiet = np.median(abs(_about(detail, centre, size / 2)[0])) < QUIET_SHARE * abs(detail[row, column])
-    for reach in (6, 10, 16, max(detail.shape)):
-        found = outline(detail, seed, 5 + 5j, reach * (1 + 1j))
-        if found and from_point:
-            return seed, found
-        if found and found.size.real <= 1.3 * size.real + 2 and found.size.imag <= 1.3 * size.imag + 2:
-            dominant = _about(rest, found.centre, found.size / 2 + (1 + 1j))[0].sum() > DOMINANT * rest.sum()
-            if dominant or (quiet and distance[row, column] < CENTRAL**2):
-                return seed, found
-    near = abs(_about(detail, seed, 7 + 7j)[0])
-    rim = max(near[[0, -1]].max(), near[:, [0, -1]].max())
-    compact = distance[row, column] < CENTRAL**2 and quiet and rim < 0.4 * near.max()
-    small = max(size.real, size.imag) <= SMALL_BOX and np.median(abs(detail)) < 2 * QUIET_SHARE * abs(detail[row, column])
-    return seed if compact or small else None, None
+    off_centre = ((columns - centre.real) / size.real) ** 2 + ((rows - centre.imag) / size.imag) ** 2
+    salience = abs(cv2.GaussianBlur(detail, (3, 3), 0.8)) * np.exp(-off_centre / (2 * SEED_SPREAD**2))
+    row, column = divmod(int(salience.argmax()), salience.shape[1])
+    seed, peak = complex(column, row), abs(detail[row, column])
+    outlines = (outline(detail, seed, 5 + 5j, reach * (1 + 1j)) for reach in (6, 10, 16, max(detail.shape)))
+    if from_point:
+        return seed, next(filter(None, outlines), None)
 
-SMALL_BOX = 20
-WIDE, CENTRAL, QUIET_SHARE = 0.35, 0.2, 0.08
-SPREAD, DOMINANT, QUIET = 0.22, 0.8, 0.15
+    in_box = abs(_about(detail, centre, size / 2)[0])
+    alone = in_box.size > 0 and np.median(in_box) < QUIET * peak and off_centre[row, column] < CENTRAL**2
+    bold = np.maximum(abs(detail) * np.exp(-off_centre / (2 * BOX_SPREAD**2)) - FAINT * peak, 0)
+    for found in filter(None, outlines):
+        fits = found.size.real <= 1.3 * size.real + 2 and found.size.imag <= 1.3 * size.imag + 2
+        if fits and (alone or _about(bold, found.centre, found.size / 2 + (1 + 1j))[0].sum() > DOMINANT * bold.sum()):
+            return seed, found
+    near = abs(_about(detail, seed, 7 + 7j)[0])
+    compact = alone and max(near[[0, -1]].max(), near[:, [0, -1]].max()) < 0.4 * near.max()
+    small = max(size.real, size.imag) <= SMALL_BOX and np.median(abs(detail)) < 2 * QUIET * peak
+    return seed if compact or small else None, None

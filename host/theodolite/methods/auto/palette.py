@@ -34,7 +34,7 @@ class Palette:
     def __init__(self) -> None:
         self._shares = [np.zeros((2, LEVELS, 1)), np.zeros((2, LEVELS, LEVELS))]  # inside and around
         self._odds = [np.ones(shares[0].size, np.float32) for shares in self._shares]
-        self._lessons = 0
+        self._taught = False
         self._separation = 0.0  # how much more like the target its inside is than its surround
 
     @property
@@ -66,8 +66,11 @@ class Palette:
         inside, ring, around = out <= INNER, (out > INNER) & (out <= OUTER), (out > 1.1) & (out < 4)
         if min(map(np.count_nonzero, (inside, ring, around))) < 4:
             return
-        self._lessons += 1
-        rate = max(RATE, 1 / self._lessons)
+        rate, self._taught = RATE if self._taught else 1.0, True
+        if rate < 1 and self.weight:
+            # Where the colours no longer fit, the tracker is more likely wrong than they are.
+            likeness = self._likeness(bins)
+            rate *= clamp((likeness[inside].mean() - likeness[ring].mean()) / self._separation, 0.2, 1) ** 2
         for plane, shares, odds in zip(bins, self._shares, self._odds, strict=False):
             for learned, where in zip(shares, (inside, around), strict=True):
                 seen = np.bincount(plane[where], minlength=learned.size).reshape(learned.shape)

@@ -1,48 +1,45 @@
 """A chip at the target's own scale, with its background taken away."""
 
+import copy
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
+from theodolite.methods.windows import clamp
 
 Image = NDArray[np.float32]
 
+MEDIAN_SHARE, MEDIAN_PAD = 0.8, 3  # the median's radius: of the target's size, and squares more
 SMOOTH = 0.7
-FORM_FROM, FORM_SPAN, SPOT_FLATTEN, SPOT_LEVEL = 5, 8, 2.0, 0.7
-FLATTEN = 10.0
-LEVEL_WEIGHT = 0.45
-GRADIENT_WEIGHT, DIRECTION_WEIGHT = 2.0, 2.0
-SATURATION = 1.5
+SATURATION = 1.5  # of the target's contrast
+EDGE_WEIGHT = 2.0
+
+# Each pair is for a spot, then for a shape. A spot is known by its strength, a shape by its edges, however faint.
+SIDES = 5, 13
+LEVEL_WEIGHTS = 0.7, 0.45
+FLATTENING = 2.0, 10.0
 
 
 class Scene:
-    """One of its pixels is `zoom` pixels of the picture. `span` is the target's size in the picture."""
+    """One of its pixels is `zoom` pixels of the picture. `side` and `contrast` are the target's, in the picture."""
 
-    def __init__(self, chip: Cells, zoom: float, span: float, contrast: float) -> None:
+    def __init__(self, chip: Cells, zoom: float, side: float, contrast: float = 1.0) -> None:
         self.chip, self.zoom, self.contrast = chip, zoom, contrast
-        self._form = min(max((span - FORM_FROM) / FORM_SPAN, 0), 1)
+        self._shapeliness = clamp((side - SIDES[0]) / (SIDES[1] - SIDES[0]), 0, 1)
         # A median leaves out what is smaller than its window, and follows horizons and cloud edges exactly.
-        window = 2 * int(MEDIAN_SHARE * span / chip.pitch + MEDIAN_PAD) + 1
+        window = 2 * int(min(MEDIAN_SHARE * side / chip.pitch + MEDIAN_PAD, max(chip.values.shape))) + 1
         self._raw = cv2.subtract(chip.values, cv2.medianBlur(chip.values, window), dtype=cv2.CV_32F)
 
-    @cached_property
-    def detail(self) -> Image:
-        return cv2.GaussianBlur(self.resampled(self._raw, self.chip.pitch), (3, 3), SMOOTH)
-
-    def zoomed(self, factor: float) -> "Scene":
-        other = Scene.__new__(Scene)
-        other.chip, other.zoom, other.contrast, other._raw = self.chip, self.zoom * factor, self.contrast, self._raw
-        other._form = self._form
+    def zoomed(self, factor: float) -> Self:
+        other = copy.copy(self)
+        other.zoom *= factor
+        for name in ("detail", "features"):
+            vars(other).pop(name, None)
         return other
-
-    def resampled(self, values: NDArray, pitch: float) -> Image:
-        scale = pitch / self.zoom
-        if scale == 1:
-            return values
-        return cv2.resize(values, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR)
 
     def to_picture(self, index: complex) -> complex:
         return self.chip.corner + (index + 0.5 + 0.5j) * self.zoom
@@ -51,19 +48,25 @@ class Scene:
         return (position - self.chip.corner) / self.zoom - (0.5 + 0.5j)
 
     @cached_property
+    def detail(self) -> Image:
+        """In grey levels above or below the background."""
+        detail, scale = self._raw, max(self.chip.pitch / self.zoom, 1 / min(self._raw.shape))
+        if scale != 1:
+            method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
+            detail = cv2.resize(detail, None, fx=scale, fy=scale, interpolation=method)
+        return cv2.GaussianBlur(detail, (3, 3), SMOOTH)
+
+    @cached_property
     def features(self) -> Image:
-        """Contrast, edge strength and edge direction. Only the first changes sign with the background.
+        """Contrast, edge strength and two of edge direction. Only the first changes sign with the background.
 
         Contrast saturates near the target's own, so that a bright pole beside it does not drown it.
         """
+        level_weight, flattening = (spot + (shape - spot) * self._shapeliness for spot, shape in (LEVEL_WEIGHTS, FLATTENING))
         level = np.tanh(self.detail / np.float32(SATURATION * self.contrast))
         gx, gy = (cv2.Sobel(level, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
         strength = cv2.magnitude(gx, gy)
         local = cv2.blur(strength, (7, 7))
-        flatten = SPOT_FLATTEN + (FLATTEN - SPOT_FLATTEN) * self._form
-        gain = (1 + 0.1 * flatten) / (1 + flatten * local)
-        turn = DIRECTION_WEIGHT * gain / (strength + 1e-3)
-        edges = GRADIENT_WEIGHT * gain * (strength - local)
-        return cv2.merge([level * (SPOT_LEVEL + (LEVEL_WEIGHT - SPOT_LEVEL) * self._form), edges, (gx * gx - gy * gy) * turn, 2 * gx * gy * turn])
-
-MEDIAN_SHARE, MEDIAN_PAD = 0.8, 3
+        gain = EDGE_WEIGHT * (1 + 0.1 * flattening) / (1 + flattening * local)
+        turn = gain / (strength + 1e-3)
+        return cv2.merge([level_weight * level, gain * (strength - local), (gx * gx - gy * gy) * turn, 2 * gx * gy * turn])

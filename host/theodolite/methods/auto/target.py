@@ -1,9 +1,7 @@
-"""All that is known of the target's looks: size, contrast, shape and colours."""
+"""All that is known of the target's looks: size, contrast, shape and colours. Sizes are width + i height."""
 
 import math
 from typing import NamedTuple, Self
-
-import numpy as np
 
 from theodolite.link.bodies import Cells
 from theodolite.methods.auto.appearance import Appearance
@@ -13,21 +11,21 @@ from theodolite.methods.auto.scene import Image, Scene
 from theodolite.methods.probes import step_near
 from theodolite.targets import Box
 
-SPAN, MAX_SPAN = 20.0, 28.0
-SPOT_SQUARES = 3.5
-SPOT_SPAN = 11
-RATE, MERGED_RATE, PATTERN_RATE = 0.12, 0.7, 0.6
-GROW_RATE, SHRINK_RATE, GROWTH_RATE, CENTRE_RATE, SUMMIT_RATE = 0.3, 0.15, 0.15, 0.5, 0.3
-MIN_RESIZE, MAX_RESIZE = 0.6, 2.5
-CLEAR_RATE = 0.05
-KEEP_DROP, SPOT_DROP = 0.1, 0.15
-SIZE_DOUBT, CONTRAST_DOUBT, SPOT_DOUBT = 0.3, 0.1, 0.2
-ALWAYS, PALETTE_SPAN, GROWTH_QUALITY = 0.7, 24, 0.7
-CLEAR_COLOUR = 0.3
-PROMINENT = 8
-LONE, LONE_PROMINENCE = 0.35, 15
-FADE, ANCHOR = 0.08, 0.5
-LARGE_POWER = 0.5
+SCENE_SIZE, MAX_SCENE_SPAN = 20.0, 28.0  # a larger target is scaled down to this mean side, or this longer side
+PEAK_SQUARES = 3.5  # the size, in a peak probe's squares, at which a thing responds best
+SPOT_SPAN, SPECK_SIZE = 11, 7  # pixels; a spot has no shape to speak of
+COLOUR_SPAN, CLEAR_COLOUR_WEIGHT = 24, 0.3
+SHAPED_POWER = 0.5  # a shape counts even at another contrast; a spot is little else than its contrast
+TEXTURED_PROMINENCE, TEXTURED_SPAN = 10, 12
+
+# How fast each thing is learned, a frame.
+TEMPLATE_RATE, CLEAR_RATE, QUALITY_RATE, CONTRAST_RATE, SPOT_FADE_RATE = 0.12, 0.05, 0.08, 0.2, 0.08
+GROW_RATE, SHRINK_RATE, SCALE_RATE, CENTRE_RATE, SUMMIT_RATE = 0.3, 0.15, 0.15, 0.5, 0.3
+UNCLEAR_SLOWDOWN, ANCHOR = 0.6, 0.5
+
+MIN_RESIZE, MAX_RESIZE, SIZING_PROMINENCE, SCALING_SIMILARITY = 0.6, 2.5, 8, 0.7
+KEEP_DROP, MERGED_DROP = 0.1, 0.15  # below the usual similarity
+SIZE_DOUBT, CONTRAST_DOUBT, SPOT_DOUBT, LONE_CREDIT, LONE_PROMINENCE = 0.3, 0.1, 0.2, 0.35, 15
 
 
 class Look(NamedTuple):
@@ -35,154 +33,186 @@ class Look(NamedTuple):
 
     scene: Scene
     position: complex
-    index: complex
+    index: complex  # of the match, in the scene
     similarity: float
     outline: Outline | None
 
 
+def _mean_side(size: complex) -> float:
+    return math.sqrt(size.real * size.imag)
+
+
+def _span(size: complex) -> float:
+    return max(size.real, size.imag)
+
+
 def _zoom(size: complex) -> float:
-    return max(1.0, math.sqrt(size.real * size.imag) / SPAN, max(size.real, size.imag) / MAX_SPAN)
+    return max(1.0, _mean_side(size) / SCENE_SIZE, _span(size) / MAX_SCENE_SPAN)
 
 
-def _scene(chip: Cells, size: complex, contrast: float) -> Scene:
-    return Scene(chip, _zoom(size), math.sqrt(size.real * size.imag), contrast)
+def _size_ratio(one: complex, other: complex) -> float:
+    """Padded, as a pixel more or less is no change."""
+    return abs(one + 2 + 2j) / abs(other + 2 + 2j)
 
 
 def _own_scene(chip: Cells, position: complex, size: complex) -> Scene:
     """At the scale and the contrast of whatever is there."""
-    scene = _scene(chip, size, 1.0)
+    scene = Scene(chip, _zoom(size), _mean_side(size))
     scene.contrast = strongest(scene.detail, scene.to_index(position), size / scene.zoom)
     return scene
 
 
 class Target:
+    """`clear` is how often, lately, it has had an outline; `quality` is its usual similarity."""
+
     def __init__(self, chip: Cells, position: complex, size: complex, clear: bool, compact: bool) -> None:
-        self._compact = compact
         scene = _own_scene(chip, position, size)
         self.size, self.contrast, self.clear = size, scene.contrast, float(clear)
         self.quality = 0.85 if compact else 0.75
         self.orientation_deg, self.elongation = 0.0, 1.0
+        self._compact, self._has_stood_clear = compact, False
         self._clear_size, self._clear_contrast = size, scene.contrast
         self._appearance = Appearance(scene, scene.to_index(position), size / scene.zoom)
-        self._colour = chip.chroma is not None and bool(abs(chip.chroma.astype(int) - 128).max(initial=0) > 4)
+        self._colour = chip.chroma is not None and bool(abs(chip.chroma.astype(int) - 128).max() > 4)
         self._palette = Palette()
         self._palette.learn(chip if self._colour else chip._replace(chroma=None), position, size)
 
     @classmethod
     def first_seen(cls, chip: Cells, centre: complex, box: Box) -> tuple[Self, complex]:
+        """The target that the user meant, and its position: the one thing in a loose box, or else the whole box."""
         size = complex(box.width, box.height)
-        for share in (1, 0.3):
-            scene = Scene(chip, chip.pitch, share * min(max(box.width, box.height), 30 * chip.pitch), 1.0)
+        for share in (1, 0.3):  # of the box: a finer background gets between a small thing and clutter
+            scene = Scene(chip, chip.pitch, share * min(_span(size), 30 * chip.pitch))
             seed, found = object_in_box(scene.detail, scene.to_index(centre), size / scene.zoom, box.from_point)
             if found:
                 break
+        if found and not box.from_point and found.prominence < TEXTURED_PROMINENCE:
+            if _span(found.size) * scene.zoom > TEXTURED_SPAN:  # only the boldest part of a textured thing
+                seed = found = None
         if found:
             centre, size = scene.to_picture(found.centre), found.size * scene.zoom
         elif seed is not None:
-            centre, size = scene.to_picture(seed), complex(*(min(side / 2, 7 * chip.pitch) for side in (box.width, box.height)))
-        return cls(chip, centre, size, bool(found), seed is not None), centre
+            centre, size = scene.to_picture(seed), complex(*(min(side / 2, SPECK_SIZE * chip.pitch) for side in (box.width, box.height)))
+        target = cls(chip, centre, size, clear=bool(found), compact=seed is not None)
+        if found:
+            target.orientation_deg, target.elongation = found.orientation_deg, found.elongation
+        return target, centre
+
+    @property
+    def span(self) -> float:
+        return _span(self.size)
 
     @property
     def zoom(self) -> float:
         return _zoom(self.size)
 
     @property
-    def clear_zoom(self) -> float:
-        return _zoom(self._clear_size if self._appearance.clear_views else self.size)
+    def _sure_size(self) -> complex:
+        return self._clear_size if self._has_stood_clear else self.size
 
     @property
-    def span(self) -> float:
-        return max(self.size.real, self.size.imag)
+    def sure_zoom(self) -> float:
+        return _zoom(self._sure_size)
 
     @property
     def peak_step(self) -> int:
-        size = self._clear_size if self._appearance.clear_views else self.size
-        return step_near(math.sqrt(max(size.real, size.imag) * math.sqrt(size.real * size.imag)) / SPOT_SQUARES)
+        return step_near(math.sqrt(_span(self._sure_size) * _mean_side(self._sure_size)) / PEAK_SQUARES)
 
     @property
     def is_spot(self) -> bool:
-        return self.span <= SPOT_SPAN and (self._compact or self._appearance.clear_views)
+        return self.span <= SPOT_SPAN and (self._compact or self._has_stood_clear)
 
     @property
-    def _patterned(self) -> bool:
-        return not self.is_spot and (self.clear < ALWAYS or self.span > PALETTE_SPAN)
+    def _uses_palette(self) -> bool:
+        return not self.is_spot and (self.clear < 0.7 or self.span > COLOUR_SPAN)
 
     @property
     def wants_colour(self) -> bool:
-        return self._colour and self._patterned
+        return self._colour and self._uses_palette
+
+    def _palette_fits(self, scene: Scene) -> bool:
+        return self._uses_palette and (scene.chip.chroma is not None) == self._colour
+
+    def _palette_weight(self, scene: Scene) -> float:
+        return min(self._palette.weight, CLEAR_COLOUR_WEIGHT if self._has_stood_clear else 1) * self._palette_fits(scene)
 
     def scene(self, chip: Cells) -> Scene:
-        return _scene(chip, self.size, self.contrast)
-
-    def _colour_weight(self, scene: Scene) -> float:
-        return min(self._palette.weight, CLEAR_COLOUR if self._appearance.clear_views else 1) * (self._patterned and (scene.chip.chroma is not None) == self._colour)
+        return Scene(chip, self.zoom, _mean_side(self.size), self.contrast)
 
     def match(self, scene: Scene) -> tuple[Image, Image]:
-        self._appearance.power = 1 if self.is_spot else LARGE_POWER
-        shape, weight = self._appearance.match(scene, ANCHOR * (self.clear < 0.9)), self._colour_weight(scene)
+        """The similarity at each pixel of the scene, and that of shape alone."""
+        self._appearance.power = 1 if self.is_spot else SHAPED_POWER
+        shape, weight = self._appearance.match(scene, ANCHOR * (self.clear < 0.9)), self._palette_weight(scene)
         if not weight:
             return shape, shape
         return (1 - weight) * shape + weight * self._palette.match(scene, self.size / scene.zoom), shape
 
     def look(self, scene: Scene, index: complex, similarity: float, shape: float) -> Look:
-        similarity += (1 - self._colour_weight(scene)) * max(self._appearance.recall(scene, index) - shape, 0)
+        """A match, with the credit of the older views and its outline."""
+        similarity += (1 - self._palette_weight(scene)) * max(self._appearance.recall(scene, index) - shape, 0)
         size = self.size / scene.zoom
-        found = outline(scene.detail, index, size)
+        found = outline(scene.detail, index, size, 0.9 * size + (5 + 5j))
         if not found and self.clear > 0.4:
             found = outline(scene.detail, index, size, 1.5 * size + (8 + 8j))
-        if found and not MIN_RESIZE < abs(found.size + 2 + 2j) / abs(size + 2 + 2j) < MAX_RESIZE:
+        if found and not MIN_RESIZE < _size_ratio(found.size, size) < MAX_RESIZE:
             found = None
-        return Look(scene, scene.to_picture(found.centre if found and self.clear > 0.1 else index), index, similarity, found)
+        position = scene.to_picture(found.centre if found and self.clear > 0.1 else index)
+        return Look(scene, position, index, similarity, found)
 
-    def recognise(self, chip: Cells, seed: complex, stale: int) -> Look | None:
-        wide = Scene(chip, chip.pitch, 16 * chip.pitch, 1.0)
+    def recognise(self, chip: Cells, seed: complex, time_away: float) -> Look | None:
+        """Changes of size and contrast count for half once `time_away` is 1."""
+        wide = Scene(chip, chip.pitch, 16 * chip.pitch)
         _, found = object_in_box(wide.detail, wide.to_index(seed), 12 + 12j, from_point=True)
         if not found:
             return None
         position, size = wide.to_picture(found.centre), found.size * wide.zoom
         scene = _own_scene(chip, position, size)
-        index = scene.to_index(position)
-        ease = 1 + stale / 50
-        doubt = SIZE_DOUBT * abs(math.log(abs(size + 2 + 2j) / abs(self._clear_size + 2 + 2j))) / ease
-        doubt += (CONTRAST_DOUBT + SPOT_DOUBT * (abs(size) < SPOT_SPAN)) * abs(math.log(scene.contrast / self._clear_contrast)) / ease
-        doubt += SPOT_DOUBT if self.is_spot or abs(size) < 7 else -LONE * (found.prominence > LONE_PROMINENCE and scene.contrast > self._clear_contrast / 5)
+        index, fade = scene.to_index(position), scene.contrast / self._clear_contrast
+        doubt = SIZE_DOUBT * abs(math.log(_size_ratio(size, self._clear_size)))
+        doubt += (CONTRAST_DOUBT + SPOT_DOUBT * (abs(size) < SPOT_SPAN)) * abs(math.log(fade))
+        doubt /= 1 + time_away
+        if self.is_spot or abs(size) < SPECK_SIZE:
+            doubt += SPOT_DOUBT
+        elif found.prominence > LONE_PROMINENCE and fade > 0.2:
+            doubt -= LONE_CREDIT
         similarity = self._appearance.recognise(scene, index, size / scene.zoom) - doubt
         return Look(scene, position, index, similarity, found._replace(centre=index, size=size / scene.zoom))
 
     def adopt(self, look: Look) -> None:
+        """Start afresh from a look that was recognised."""
         assert look.outline
         self.size, self.contrast, self.clear = look.outline.size * look.scene.zoom, look.scene.contrast, 1.0
         self._appearance.learn(look.scene, look.index, 1.0)
 
     def learn(self, look: Look) -> None:
         scene, index, found = look.scene, look.index, look.outline
-        size, rate = self.size / scene.zoom, 1.0
+        size, pace = self.size / scene.zoom, 1.0
         self.clear += CLEAR_RATE * (bool(found) - self.clear)
-        if self._patterned and (scene.chip.chroma is not None) == self._colour:
+        if self._palette_fits(scene):
             self._palette.learn(scene.chip, look.position, self.size)
-        if found and self.clear > 0.15 and (self.is_spot or found.prominence > PROMINENT):
+        if found and self.clear > 0.15 and (self.is_spot or found.prominence > SIZING_PROMINENCE):
             index += CENTRE_RATE * (found.centre - index)
-            self.size += (GROW_RATE if abs(found.size) > abs(size) else SHRINK_RATE) * (found.size * scene.zoom - self.size) * min(abs(size) / abs(found.size) * 1.4, 1)
+            rate = GROW_RATE * min(1.4 * abs(size) / abs(found.size), 1) if abs(found.size) > abs(size) else SHRINK_RATE
+            self.size += rate * (found.size * scene.zoom - self.size)
             self.orientation_deg, self.elongation = found.orientation_deg, found.elongation
         elif self.is_spot:
-            if look.similarity < self.quality - SPOT_DROP:
+            if look.similarity < self.quality - MERGED_DROP:  # it is passing a pole or a twig, which must not be learned
                 self.quality -= 0.002
                 return
             index += SUMMIT_RATE * (summit(scene.detail, index, size) - index)
-        elif self.clear > 0.4:
-            rate = MERGED_RATE
         else:
-            rate = PATTERN_RATE
-            if look.similarity > GROWTH_QUALITY:
-                self.size *= self._appearance.growth(scene, index) ** GROWTH_RATE
+            pace = UNCLEAR_SLOWDOWN
+            if self.clear <= 0.4 and look.similarity > SCALING_SIMILARITY:
+                self.size *= self._appearance.growth(scene, index) ** SCALE_RATE
+
         change = strongest(scene.detail, index, size) - self.contrast
-        self.contrast += (FADE if change < 0 and self.is_spot else 0.2) * rate * change
-        self._appearance.learn(scene, index, rate * RATE)
+        self.contrast += (SPOT_FADE_RATE if change < 0 and self.is_spot else CONTRAST_RATE) * pace * change
+        self._appearance.learn(scene, index, pace * TEMPLATE_RATE)
         self._appearance.resize(self.size / self.zoom)
         stands_clear = bool(found) and self.clear > 0.5
         if stands_clear:
             self._clear_size, self._clear_contrast = self.size, self.contrast
-        if (stands_clear or not self._appearance.clear_views) and look.similarity >= self.quality - KEEP_DROP:
+        if (stands_clear or not self._has_stood_clear) and look.similarity >= self.quality - KEEP_DROP:
             self._appearance.keep()
-            self._appearance.clear_views |= stands_clear
-        self.quality += 0.08 * rate * (look.similarity - self.quality)
+            self._has_stood_clear |= stands_clear
+        self.quality += QUALITY_RATE * pace * (look.similarity - self.quality)

@@ -1,0 +1,88 @@
+"""Which of the gateware's peaks may be the target."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theodolite.link.bodies import Cells
+from theodolite.methods.auto.history import LOST_FRAMES, History
+from theodolite.methods.auto.target import Look, Target
+from theodolite.methods.spots import Spots
+
+BYSTANDER_FRAMES = 3  # seen beside the target this often, a spot is something else
+RESPONSE_SPREAD, SPREAD_FRAMES = 0.4, 25  # of the log response, and the time over which that doubles
+CROWD_REACH = 30
+UNREACHABLE = 80  # pixels that a steady target cannot have crossed just after it vanished
+
+# Costs are like twice a negative log likelihood.
+UNKNOWN_RESPONSE_COST, WRONG_SIGN_COST, CROWD_COST, FLICKER_COST = 3.0, 6.0, 1.5, 1.0
+BESIDE_COST, REFUSAL_COST, JUST_REFUSED_COST, EVIDENCE_GAIN = 2.0, 1.0, 8.0, 15.0
+
+EVIDENCE_DROP, EVIDENCE_MEMORY, ENOUGH_EVIDENCE = 0.38, 0.8, 0.4
+VOUCH_PROMINENCE, VOUCH_REACH = 8, 60
+
+
+class Candidates(Spots):
+    def __init__(self, target: Target, history: History) -> None:
+        super().__init__()
+        self.response = 0.0  # the target's own, or 0 if it makes no peak
+        self._target, self._history = target, history
+        self._unpeaked = 0
+
+    @property
+    def bystanders(self) -> NDArray[np.bool_]:
+        return self.all["beside"] >= BYSTANDER_FRAMES
+
+    def on(self, look: Look) -> NDArray[np.bool_]:
+        return self.near(look.position, self._target.span / 2 + 1.5 * self._target.peak_step)
+
+    def costs(self, sigma: float, within_frames: int = 0) -> NDArray[np.float64]:
+        """Of taking each spot for the target; infinite for those not seen lately."""
+        spots, history, span = self.all, self._history, self._target.span
+        positions, responses, strengths = spots["position"], spots["response"], abs(spots["response"])
+        distances = np.minimum(abs(positions - history.expected), abs(positions - history.carried_to))
+        costs = 2 * np.log1p((distances / (min(sigma, 30) + 10 + span / 2 + history.stale)) ** 2)
+        if self.response:
+            spread = RESPONSE_SPREAD * (1 + history.stale / SPREAD_FRAMES)
+            costs += (np.log(strengths / abs(self.response)) / spread) ** 2
+            costs += WRONG_SIGN_COST * (responses * self.response < 0)
+        else:
+            costs += UNKNOWN_RESPONSE_COST
+        crowd = (abs(positions[:, None] - positions) < CROWD_REACH + 2 * span) & (strengths > 0.6 * strengths[:, None])
+        costs += CROWD_COST * np.log(crowd.sum(axis=1)) + FLICKER_COST * (spots["sightings"] < 2) * (history.missed > 2)
+        costs += BESIDE_COST * np.minimum(spots["beside"], 4) + REFUSAL_COST * np.minimum(spots["refusals"], 4)
+        costs += np.maximum(JUST_REFUSED_COST - (history.frame - spots["refused"]) / 2, 0)
+        return np.where(self.seen_within(within_frames), costs - EVIDENCE_GAIN * spots["evidence"], np.inf)
+
+    def vouch(self, look: Look) -> bool:
+        """Gather evidence for a near miss that stands alone close by, as a bird does in another pose. True if enough."""
+        alone = look.outline is not None and look.outline.prominence > VOUCH_PROMINENCE
+        if not alone or self._history.distance(look.position) > VOUCH_REACH + self._target.span:
+            return False
+        evidence, vouched = self.all["evidence"], self.on(look) & self.seen_within() & ~self.bystanders
+        gain = look.similarity - (self._target.quality - EVIDENCE_DROP)
+        evidence[vouched] = np.maximum(EVIDENCE_MEMORY * evidence[vouched] + gain, 0)
+        return bool((evidence[vouched] >= ENOUGH_EVIDENCE).any())
+
+    def refuse(self, chip: Cells, spared: Look | None) -> None:
+        """The chip has shown that its spots are not the target."""
+        spots, history = self.all, self._history
+        refused = self.inside(chip, 4) & (spots["evidence"] == 0)
+        if spared:
+            refused &= ~self.on(spared)
+        spots["refused"][refused] = history.frame
+        spots["refusals"][refused] += 1
+        if history.steady and history.missed <= 2 * LOST_FRAMES:
+            spots["beside"][refused & ~self.near(history.held_at, UNREACHABLE + self._target.span)] += BYSTANDER_FRAMES
+
+    def confirm(self, look: Look) -> None:
+        """The target is beyond doubt at `look`."""
+        spots, own, current = self.all, self.on(look), self.seen_within()
+        spots["beside"][current & ~own] += 1
+        spots["beside"][own] = spots["refusals"][own] = 0
+        responses = spots["response"][current & own]
+        self._unpeaked = 0 if len(responses) else self._unpeaked + 1
+        if len(responses):
+            response = float(responses[abs(responses).argmax()])
+            self.response += (0.3 if self.response * response > 0 else 1) * (response - self.response)
+        elif self._unpeaked > 2:
+            self.response = 0.0

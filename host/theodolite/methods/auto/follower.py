@@ -1,0 +1,123 @@
+"""Decides, frame by frame, what is the target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from theodolite.link.bodies import Cells, Peaks
+from theodolite.methods.auto.candidates import Candidates
+from theodolite.methods.auto.history import LOST_FRAMES, STALE_FRAMES, History
+from theodolite.methods.auto.search import Verdict, recognise, search
+from theodolite.methods.auto.target import Look, Target
+from theodolite.methods.base import Measurement
+from theodolite.methods.windows import clamp
+from theodolite.motion import Prediction
+
+GUESS_MARGIN = 0.2
+JUMP_COST, JUMP_LEAD, JUMP_FRAMES, GUESS_COST = 4.0, 1.5, 3, 5.0
+PEAK_CONFIDENCE = 0.6
+LEAP = 40  # pixels; a longer step says nothing of the target's speed
+STEADY_SIGMA = 4
+
+# A lone object that is not recognised is followed as a suspect, unlocked, until it comes close often enough.
+SUSPECT_MARGIN, SUSPECT_PROMINENCE, SUSPECT_FRAMES, SUSPECT_REACH, SUSPECT_SPEED = 0.5, 12, 5, 60, 3
+BELIEF_MARGIN, ENOUGH_BELIEF = 0.3, 0.6
+
+
+class Follower:
+    def __init__(self, target: Target, position: complex, frame: int) -> None:
+        self.target = target
+        self.history = History(position, position, position, position, frame, frame, frame if target.clear else None)
+        self.candidates = Candidates(target, self.history)
+        self._suspect: Look | None = None
+        self._suspect_frame, self._belief = frame, 0.0
+
+    @property
+    def suspect(self) -> Look | None:
+        return self._suspect if self.history.frame - self._suspect_frame <= SUSPECT_FRAMES else None
+
+    def take_peaks(self, frame: int, peaks: Sequence[Peaks], expected: Prediction) -> Measurement | None:
+        """A first word on the position, for the mount, while the chips are still on the link."""
+        history, candidates = self.history, self.candidates
+        history.frame, history.expected = frame, expected.position
+        candidates.update(frame, peaks)
+        history.carried_to += candidates.shift
+        if history.missed > 1 or not candidates.response:
+            return None
+        spots, reach = candidates.all, 3 * expected.sigma + self.target.span / 2
+        fits = candidates.seen_within() & ~candidates.bystanders & (spots["response"] / candidates.response > 0.5)
+        distances = np.where(fits, abs(spots["position"] - expected.position), np.inf)
+        if distances.min(initial=np.inf) > reach:
+            return None
+        return Measurement(complex(spots["position"][distances.argmin()]), provisional=True)
+
+    def take_chips(self, frame: int, chips: Sequence[Cells], expected: Prediction) -> Measurement:
+        target, history, candidates = self.target, self.history, self.candidates
+        history.frame, history.expected = frame, expected.position
+        margin, look = max((search(chip, target, history, candidates, expected.sigma) for chip in chips), key=_margin)
+        doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
+        if doubtful and (rival := self._challenge(chips, expected, margin < 0)):
+            target.adopt(rival)
+            margin, look = 0.0, rival
+        found = margin >= 0 or candidates.vouch(look)
+        if not found or len(chips) > 1:
+            for chip in chips:
+                candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
+        if not found:
+            return self._without_match(Verdict(margin, look), expected)
+
+        target.learn(look)
+        candidates.all["evidence"], self._suspect, self._belief = 0, None, 0.0
+        history.steady = expected.sigma < STEADY_SIGMA
+        if look.outline and target.clear > 0.5:
+            history.clear_frame, history.clear_at = frame, look.position
+        if history.clear_frame in (None, frame):
+            candidates.confirm(look)
+        return self.hold(look.position, clamp(0.6 + 0.4 * look.similarity, 0, 1), target.zoom / 2)
+
+    def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:
+        target, history = self.target, self.history
+        leapt = history.missed > LOST_FRAMES or abs(position - history.expected) > LEAP + target.span / 2
+        history.held_frame, history.held_at, history.carried_to = history.frame, position, position
+        shape = target.orientation_deg, target.elongation
+        return Measurement(position, target.size.real, target.size.imag, confidence, sigma, *shape, leapt=leapt, identified=True)
+
+    def _challenge(self, chips: Sequence[Cells], expected: Prediction, unmatched: bool) -> Look | None:
+        """The identity check: the best candidate in each chip, against the views in which the target stood clear."""
+        target, history, candidates = self.target, self.history, self.candidates
+        costs, verdicts = np.where(candidates.bystanders, np.inf, candidates.costs(expected.sigma, within_frames=4)), []
+        for chip in chips:
+            inside = np.where(candidates.inside(chip, 4), costs, np.inf)
+            if self.suspect and chip is chips[0]:
+                verdicts.append(recognise(chip, self.suspect.position, target, history))
+            elif inside.min(initial=np.inf) < np.inf:
+                verdicts.append(recognise(chip, complex(candidates.all["position"][inside.argmin()]), target, history))
+        best = max(filter(None, verdicts), key=_margin, default=None)
+        if best is None:
+            return None
+        margin, rival = best
+        reachable = history.distance(rival.position) < SUSPECT_REACH + target.span + SUSPECT_SPEED * history.stale
+        lone = rival.outline is not None and rival.outline.prominence > SUSPECT_PROMINENCE
+        if unmatched and reachable and lone and margin > -SUSPECT_MARGIN and not target.is_spot:
+            self._suspect, self._suspect_frame = rival, history.frame
+            self._belief = max(self._belief + margin + BELIEF_MARGIN, 0)
+        return rival if margin >= 0 or self._belief > ENOUGH_BELIEF else None
+
+    def _without_match(self, best: Verdict, expected: Prediction) -> Measurement:
+        candidates = self.candidates
+        if self.suspect:
+            return Measurement(self.suspect.position, guessed=True)
+        costs = candidates.costs(expected.sigma)
+        if costs.min(initial=np.inf) < GUESS_COST:
+            n = costs.argmin()
+            position, unrivalled = complex(candidates.all["position"][n]), (costs < costs[n] + JUMP_LEAD).sum() == 1
+            # The camera has jerked the target out of its chip: one peak fits, and no chip has refused it.
+            recent = candidates.response and self.history.stale <= JUMP_FRAMES
+            if costs[n] < JUMP_COST and unrivalled and recent and not candidates.on(best.look)[n]:
+                return self.hold(position, PEAK_CONFIDENCE, self.target.peak_step)
+            return Measurement(position, guessed=True)
+        return Measurement(best.look.position, guessed=best.margin > -GUESS_MARGIN)
+
+
+def _margin(verdict: Verdict) -> float:
+    return verdict.margin

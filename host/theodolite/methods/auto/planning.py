@@ -1,0 +1,103 @@
+"""Where the chips and the peak probes go."""
+
+import math
+
+import numpy as np
+
+from theodolite.methods.auto.candidates import Candidates
+from theodolite.methods.auto.history import LOST_FRAMES, PATIENCE_FRAMES, STALE_FRAMES, History
+from theodolite.methods.auto.target import Look, Target
+from theodolite.methods.probes import cell_bytes, rectangle, step_near
+from theodolite.motion import Prediction
+from theodolite.targets import Box
+from theodolite_hdl.protocol.commands import COMMAND_DELAY
+from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, CellProbe, PeakProbe
+
+BOX_CONTEXT = 1.4
+WIDEN = 1.3  # a chip's step, while the target is missing
+CHALLENGE_EVERY = 3
+SUSPECT_SQUARES = 18
+TILE_FRAMES, TILES = 10, 3
+MIN_FLOOR = 8
+
+# A list holds only the strongest peaks, so a search takes turns: with other sizes, weaker peaks and single tiles.
+SCALES = (1, 2, 1, 0.5)
+BANDS = ((0.3, 3.5), (0.2, 1.0))  # of the target's own response
+
+
+def _chip_side(windows: float, colour: bool) -> int:
+    return math.isqrt(int(cell_bytes(windows) / (1.5 if colour else 1))) & ~1
+
+
+def first_chip(centre: complex, box: Box, windows: int) -> CellProbe:
+    side = _chip_side(windows, colour=True)
+    step = step_near(BOX_CONTEXT * max(box.width, box.height) / side + 0.5)
+    return CellProbe(*rectangle(centre, side, side, step), colour=True)
+
+
+class Planner:
+    def __init__(self, target: Target, history: History, candidates: Candidates, picture: complex, windows: int) -> None:
+        self._target, self._history, self._candidates = target, history, candidates
+        self._picture, self._windows = picture, windows
+        self._tile = 0
+
+    def chips(self, expected: Prediction, suspect: Look | None) -> list[CellProbe]:
+        """One large chip on a held target. In doubt, a smaller one for each window, on the likeliest places."""
+        target, history, spots = self._target, self._history, self._candidates
+        widen = WIDEN if history.missed else 1.0
+        if history.missed > LOST_FRAMES and history.frame % 2 and not target.is_spot:
+            widen *= 2
+        home = expected.position, step_near(target.zoom * widen)
+        places = [home]
+        if history.missed or (history.stale > STALE_FRAMES and history.frame % CHALLENGE_EVERY == 0):
+            costs = spots.costs(expected.sigma, within_frames=2 * (history.missed > 2))
+            if history.missed < LOST_FRAMES or history.frame % 3 == 1:
+                costs[spots.near(home[0], 10 * home[1]) & (spots.all["step"] == target.peak_step)] = np.inf
+            else:
+                places = []
+            if suspect and suspect.outline:
+                step = step_near(abs(suspect.outline.size) * suspect.scene.zoom / SUSPECT_SQUARES)
+                places = [(suspect.position, step), *places][: self._windows]
+            while len(places) < self._windows and costs.min(initial=np.inf) < np.inf:
+                spot = spots.all[costs.argmin()]
+                step = step_near(spot["step"] / target.peak_step * target.sure_zoom * max(widen, WIDEN))
+                places.append((complex(spot["position"]) + COMMAND_DELAY * spots.shift, step))
+                costs[spots.near(spot["position"], 10 * step)] = np.inf
+        places = places or [home]
+        side = _chip_side(self._windows / len(places), target.wants_colour)
+        return [CellProbe(*rectangle(place, side, side, step), colour=target.wants_colour) for place, step in places]
+
+    def peaks(self, expected: Prediction) -> list[PeakProbe]:
+        """A near probe and a wide one. With one window, a search takes them in turn."""
+        target, history = self._target, self._history
+        turn = history.frame if history.stale > 2 else 0
+        step = target.peak_step
+        reach = 8 * step + 40 + 2 * history.missed
+        centre = expected.position
+        if history.missed:
+            centre = (centre + history.carried_to) / 2
+        elif history.stale > STALE_FRAMES and turn % 2:
+            centre = history.clear_at
+        near = self._probe(centre, reach * (1, 0.6)[turn // 2 % 2], step, turn)
+
+        reach = 3 * reach + 4 * history.stale
+        if history.stale > (PATIENCE_FRAMES if target.is_spot else STALE_FRAMES):
+            step = step_near(step * SCALES[turn // 2 % len(SCALES)])
+        if history.stale > TILE_FRAMES and turn % 3:
+            self._tile += 1
+            row, column = divmod(self._tile % TILES**2, TILES)
+            centre = complex((column + 0.5) * self._picture.real, (row + 0.5) * self._picture.imag) / TILES
+            reach = 0.6 * max(self._picture.real, self._picture.imag) / TILES
+        wide = self._probe(centre, reach, step, turn)
+        return [near, wide] if self._windows > 1 else [wide if turn % 5 > 2 else near]
+
+    def _probe(self, centre: complex, reach: float, step: int, turn: int) -> PeakProbe:
+        squares = min(int(2 * reach / step), MAX_PEAK_COLUMNS)
+        probe = PeakProbe(*rectangle(centre, squares, squares, step), floor=MIN_FLOOR)
+        if response := self._candidates.response:
+            low, high = BANDS[turn % len(BANDS)]
+            probe.floor = int(low * abs(response)) if self._target.is_spot else 0
+            probe.ceiling = int(min(high * abs(response), probe.ceiling))
+            if self._history.stale < PATIENCE_FRAMES or turn % 5:
+                probe.bright, probe.dark = response > 0, response < 0
+        return probe

@@ -1,0 +1,77 @@
+"""Finds the best match in a chip, and says by how much it passes or fails."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from theodolite.link.bodies import Cells
+from theodolite.methods.auto.candidates import Candidates
+from theodolite.methods.auto.history import LOST_FRAMES, PATIENCE_FRAMES, History
+from theodolite.methods.auto.target import Look, Target
+from theodolite.methods.probes import vertex
+
+# Thresholds lie below the target's usual similarity: far below to stay on it, just below to find it again.
+HOLD_DROP, MIN_HOLD = 0.42, 0.3
+MAX_REGAIN_DROP, REGAIN_DROP, REGAIN_SLOPE, MIN_REGAIN, RELAX = 0.18, 0.07, 2.0, 0.5, 0.003
+RECOGNISE = 0.6
+
+MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
+PULL = 0.4  # among matches that pass, nearness counts this much
+REMOTE_DOUBT, BYSTANDER_DOUBT, REFUSAL_DOUBT, UNPEAKED_DOUBT = 0.075, 0.25, 0.025, 0.2
+
+
+class Verdict(NamedTuple):
+    margin: float  # at least 0 if `look` is to be taken for the target
+    look: Look
+
+
+def _remoteness(target: Target, history: History, position: complex) -> float:
+    return REMOTE_DOUBT * math.log1p((history.distance(position) / (30 + target.span + history.stale)) ** 2)
+
+
+def _thresholds(target: Target, history: History) -> tuple[float, float]:
+    hold = max(target.quality - HOLD_DROP, MIN_HOLD)
+    drop = min(REGAIN_DROP + REGAIN_SLOPE * (1 - target.quality), MAX_REGAIN_DROP)
+    drop += RELAX * max(history.missed - PATIENCE_FRAMES, 0)
+    return hold, max(target.quality - drop, MIN_REGAIN, hold + 0.15)
+
+
+def search(chip: Cells, target: Target, history: History, candidates: Candidates, sigma: float) -> Verdict:
+    """At the target's present size and contrast."""
+    scene = target.scene(chip)
+    similarity, shape = target.match(scene)
+    rows, columns = (np.arange(side, dtype=np.float32) for side in similarity.shape)
+
+    def squared_distances(position: complex) -> np.ndarray:
+        index = scene.to_index(position)
+        return ((columns - index.real) ** 2 + (rows[:, None] - index.imag) ** 2) * scene.zoom**2
+
+    near = min(2 * sigma, MAX_NEAR + 0.3 * target.span) + MIN_NEAR + 0.25 * target.span
+    far = squared_distances(history.expected) / near**2
+    hold, regain = _thresholds(target, history)
+    needed = hold + (regain - hold) * np.maximum(far / (far + 2), min((history.missed - 1) / LOST_FRAMES, 1))
+    refusals = REFUSAL_DOUBT * np.minimum(candidates.all["refusals"], 4) * (history.missed > 1)
+    doubts = np.where(candidates.bystanders, BYSTANDER_DOUBT, refusals) * candidates.inside(chip)
+    for n in np.flatnonzero(doubts):
+        reach = 2 * scene.zoom + 1.5 * target.peak_step
+        needed[squared_distances(complex(candidates.all["position"][n])) < reach**2] += doubts[n]
+
+    _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > needed, PULL, 1) * needed)
+    index = complex(x, y)
+    if 0 < x < len(columns) - 1 and 0 < y < len(rows) - 1:
+        index += complex(vertex(*similarity[y, x - 1 : x + 2].tolist()), vertex(*similarity[y - 1 : y + 2, x].tolist()))
+    look = target.look(scene, index, float(similarity[y, x]), float(shape[y, x]))
+    margin = look.similarity - float(needed[y, x]) - _remoteness(target, history, look.position)
+    if target.is_spot and candidates.response and far[y, x] > 2:
+        # Any speck has a spot's shape, so one off the course must have its strength too.
+        ratios = candidates.all["response"][candidates.near(look.position, 2 + 2 * target.peak_step)] / candidates.response
+        margin -= UNPEAKED_DOUBT * (ratios.max(initial=0) < 0.45)
+    return Verdict(margin, look)
+
+
+def recognise(chip: Cells, seed: complex, target: Target, history: History) -> Verdict | None:
+    """Whatever stands clear at `seed`, at its own size and contrast."""
+    look = target.recognise(chip, seed, history.stale / PATIENCE_FRAMES)
+    return look and Verdict(look.similarity - RECOGNISE - _remoteness(target, history, look.position), look)
