@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Users' paths reach the shell as variables, never as part of a command's text.
 export VIDEO BOX FOOTAGE
 
-.PHONY: demo test lint tools bitstream lock
+.PHONY: demo test lint tools bench bitstream lock
 
 demo: .venv/base
 ifdef VIDEO
@@ -29,6 +29,14 @@ lint: .venv/all
 
 tools:
 	sh .ci/simulators
+
+bench: .venv/base tools
+	$(BIN)/python bench/methods.py
+ifdef FOOTAGE
+	$(BIN)/python bench/accuracy.py "$$FOOTAGE" $(BENCH_OPTIONS)
+else
+	@echo "to score real clips beside CSRT, KCF and MOSSE: make bench FOOTAGE=folder"
+endif
 
 bitstream: .venv/all
 	$(BIN)/theodolite build --board $(BOARD) --camera $(CAMERA) --out build/$(BOARD)

@@ -42,8 +42,12 @@ class Shot(NamedTuple):
 
     @property
     def picture(self) -> Picture:
-        luma, cr, cb = cv2.split(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2YCrCb))
-        return Picture(luma, lambda: (cb, cr))
+        return picture_of(self.rgb)
+
+
+def picture_of(rgb: Plane) -> Picture:
+    luma, cr, cb = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
+    return Picture(luma, lambda: (cb, cr))
 
 
 def texture(rng: Generator, width: int, height: int, grain: float) -> NDArray[np.float32]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import theodolite
+from theodolite.options import CHOICES
 
 FOOTAGE = Path(os.environ.get("THEODOLITE_FOOTAGE", Path(__file__).parents[3] / "shared" / "footage"))
 pytestmark = pytest.mark.skipif(not FOOTAGE.is_dir(), reason=f"no footage at {FOOTAGE}; set THEODOLITE_FOOTAGE")
@@ -28,6 +29,14 @@ def test_the_papers_method_holds_an_aircraft(name):
     assert follow(name, method="gilbert")[1] >= 0.95
 
 
-@pytest.mark.parametrize("name", ["sky/v_airplane_013", "sky/ir_airplane_019"])
-def test_the_gateware_gives_the_models_track(name):
-    assert follow(name, 30, method="gilbert", engine="rtl")[0] == follow(name, 30, method="gilbert")[0]
+@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize(("name", "frames"), [("sky/v_airplane_044", 8), ("sky/ir_helicopter_022", 30)])
+def test_the_gateware_gives_the_models_track(name, frames, method):
+    assert follow(name, frames, method=method, engine="rtl")[0] == follow(name, frames, method=method)[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["sky/ir_bird_002", "sky/ir_helicopter_043", "sky/v_airplane_025", "sky/v_helicopter_018", "general/otb_car4"]
+)
+def test_auto_holds_a_target_among_clutter(name):
+    assert follow(name)[1] >= 0.95

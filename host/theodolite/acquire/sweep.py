@@ -14,7 +14,7 @@ from theodolite.methods.descriptor import Descriptor, gradient_probe, grid_side
 from theodolite_hdl.protocol.reports import CELL_SIDE
 
 PROMISING, NEAR_BEST, BEST_MEMORY = 0.15, 0.8, 0.98
-ACCEPT = 0.55
+ACCEPT = 0.35
 LOOKS = 3  # the first finds the shape between cells, so only the later ones can score well
 
 

@@ -22,6 +22,7 @@ FALSE_ALARM_SIGMAS = 5.0  # the paper's k
 MAX_DISCOUNT = 0.5  # of the weight of a component that explains the whole target
 ENTROPY_CHANGE = 0.04
 OUTLIER_SHARE = 0.3  # the target's sample: pixels at least this far, in log density, towards the oddest in the window
+SMOOTH_SHARE = 0.995
 GREY_MARGIN = 12
 
 
@@ -59,7 +60,10 @@ class Gmm(ProjectedMethod):
         counts, points = decode_counts(report.body), bin_centres(program.features)
         if not counts[Label.BACKGROUND].any() or program.features != self.features:
             return
-        background = normalised(counts[Label.BACKGROUND])
+        # The target region is mostly background too: all of it that is no rougher than the border.
+        border = normalised(counts[Label.BACKGROUND]).reshape(-1, 1 << DEVIATION_BITS).sum(axis=0)
+        rough = points[:, 1] > points[np.searchsorted(border.cumsum(), SMOOTH_SHARE), 1]
+        background = normalised(counts[Label.BACKGROUND] + counts[Label.TARGET] * ~rough)
         entropy = weighted_entropy(points, background)
         if abs(entropy - self._entropy) <= ENTROPY_CHANGE * entropy and situation.strategy.locked:
             return
@@ -70,7 +74,7 @@ class Gmm(ProjectedMethod):
         mixture = GaussianMixture.fit(points[filled], background[filled], COMPONENTS, bin_variances)
 
         if self._target is None or situation.strategy.learn:
-            self._sample_target(mixture, points, counts[Label.TARGET], background)
+            self._sample_target(mixture, points, counts[Label.TARGET] * rough, background)
         if self._target is None:
             return
         target_points, target_weights = self._target
@@ -82,12 +86,14 @@ class Gmm(ProjectedMethod):
         odd, odd_spread = _mean_and_deviation(mixture.log_density(target_points), target_weights)
         sigmas = max((usual - odd) / (usual_spread + odd_spread), FALSE_ALARM_SIGMAS)
         self.features = self._quantiser(points[filled], target_points)
-        unlikely = mixture.log_density(bin_centres(self.features)) < usual - sigmas * usual_spread
+        bins = bin_centres(self.features)
+        unlikely = mixture.log_density(bins) < usual - sigmas * usual_spread
+        unlikely &= bins[:, 1] >= target_weights @ target_points[:, 1] / 2  # or any new shade of cloud would count
         self.table = np.where(unlikely, Label.TARGET, Label.BACKGROUND).astype(np.uint8)
 
     def _sample_target(self, mixture: GaussianMixture, points: Floats, counts: np.ndarray, background: Floats) -> None:
         surprise = (background @ mixture.log_density(points) - mixture.log_density(points)) * (counts > 0)
-        chosen = (surprise > OUTLIER_SHARE * surprise.max()) & (background == 0)
+        chosen = surprise > max(OUTLIER_SHARE * surprise.max(), 0)
         if chosen.any():
             self._target = points[chosen], normalised(counts[chosen])
 

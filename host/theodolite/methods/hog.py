@@ -11,8 +11,8 @@ from theodolite.methods.windows import clamp
 from theodolite.states import State
 from theodolite.targets import Box
 
-LEARN_RATE, LEARN_SCORE = 0.05, 0.5
-SURE_SCORE = 0.6  # the score that counts as full confidence
+LEARN_RATE, LEARN_SCORE = 0.08, 0.35
+SURE_SCORE = 0.5  # the score that counts as full confidence
 
 
 class Hog(Method):
@@ -50,7 +50,7 @@ class Hog(Method):
             return None
         match = self._model.match(cells)
         if match.sums is not None and match.score >= LEARN_SCORE and situation.strategy.learn:
-            if abs(match.position - situation.expected.position) < cells.pitch / 8:  # or the model would slide off
+            if abs(match.position - situation.expected.position) < cells.pitch / 5:  # or the model would slide off
                 self._model.learn(match.sums, LEARN_RATE)
         return self._found(match.position, clamp(match.score / SURE_SCORE, 0, 1))
 

@@ -5,14 +5,18 @@ import numpy as np
 
 from theodolite.methods.auto.scene import Image, Scene
 from theodolite.methods.probes import vertex
+from theodolite.methods.windows import clamp
 
 RADIUS = 16
 SIDE = 2 * RADIUS + 1
 CORE, RIM = 0.8, 2.5  # the weights reach this share of the target's half size, and some pixels more
 VIEWS, NEW_VIEW = 8, 0.8
 OLD_BONUS = 0.04  # for each place earlier in the views: the older, the less it can have drifted
+INVERTED_DOUBT = 0.15
+LONG_CORE = 0.35  # more, along a thin target: only its ends show where it is and how long
 STILL = 0.015  # another scale must be better by this much
 
+_INVERT = np.array([-1, 1, 1, 1], np.float32)
 _OFFSETS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
 
 
@@ -42,10 +46,12 @@ def _similarity(product: Image, energy: Image, own_energy: Image, power: float) 
 
 def _windows(size: complex) -> tuple[Image, Image]:
     """Weights down and across. A small target's take in its surround, which is most of what tells it from clutter."""
-    down, across = (
-        np.exp(-0.5 * (_OFFSETS / max(CORE * side / 2 + RIM * max(1 - side / 20, 0), 1)) ** 4) for side in (size.imag, size.real)
-    )
-    return down, across
+
+    def window(side: float, other: float) -> Image:
+        core = CORE + LONG_CORE * clamp(side / other - 1.5, 0, 1)
+        return np.exp(-0.5 * (_OFFSETS / max(core * side / 2 + RIM * max(1 - side / 20, 0), 1)) ** 4)
+
+    return window(size.imag, size.real), window(size.real, size.imag)
 
 
 def _weights(down: Image, across: Image) -> Image:
@@ -93,8 +99,10 @@ class Appearance:
         return float(_compare(patch(scene.features, centre), self.views, self._weights, self.power).max())
 
     def recognise(self, scene: Scene, centre: complex, size: complex) -> float:
-        """The same for an object of another size."""
-        return float(_compare(patch(scene.features, centre), self.views, _weights(*_windows(size)), 0).max())
+        """The same for an object of another size, which may have changed from dark to bright or back."""
+        seen, weights = patch(scene.features, centre), _weights(*_windows(size))
+        same, inverted = (_compare(each, self.views, weights, 0).max() for each in (seen, seen * _INVERT))
+        return float(max(same, inverted - INVERTED_DOUBT * (1 + 2 * (abs(size) < 10))))
 
     def growth(self, scene: Scene, centre: complex, step: float = 0.08) -> float:
         """The factor by which the target seems to have grown. The template follows any drift, so old views judge."""

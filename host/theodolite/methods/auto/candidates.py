@@ -44,7 +44,7 @@ class Candidates(Spots):
         if self.response:
             spread = RESPONSE_SPREAD * (1 + history.stale / SPREAD_FRAMES)
             costs += (np.log(strengths / abs(self.response)) / spread) ** 2
-            costs += WRONG_SIGN_COST * (responses * self.response < 0)
+            costs += WRONG_SIGN_COST / (1 if self._target.is_spot else 3) * (responses * self.response < 0)
         else:
             costs += UNKNOWN_RESPONSE_COST
         crowd = (abs(positions[:, None] - positions) < CROWD_REACH + 2 * span) & (strengths > 0.6 * strengths[:, None])

@@ -10,6 +10,7 @@ from theodolite.methods.figures import PIXEL_VARIANCE, long_axis
 
 MIN_CONTRAST, MIN_NOISE = 3.0, 0.7  # grey levels; compression leaves this much on a flat sky
 LEVEL, NOISE_LEVELS, MAX_LEVEL = 0.3, 3.0, 0.75  # the outline's: of the peak, of the noise, and the most that will do
+FOREIGN, MIN_FOREIGN = 1.3, 6
 TWO_TONE = 0.5
 PART_SHARE, OWN_SHARE = 0.15, 0.75
 JOIN, JOIN_MORE_SIZE = np.ones((3, 3), np.uint8), 14
@@ -24,6 +25,7 @@ class Outline(NamedTuple):
     size: complex
     orientation_deg: float
     elongation: float
+    contrast: float
     prominence: float  # its contrast over the noise
 
 
@@ -41,7 +43,16 @@ def strongest(detail: Image, centre: complex, size: complex) -> float:
 def outline(detail: Image, centre: complex, size: complex, reach: complex) -> Outline | None:
     """Of what stands out within `size` about `centre`. None if that runs on past `reach`, or has rivals there."""
     area, corner = _about(detail, centre, reach)
+    if found := _outline(area, corner, centre, size):
+        return found
+    # What is far bolder than the middle of the target is something else that touches it, such as its smoke trail.
+    foreign = abs(area) > FOREIGN * strongest(detail, centre, size / 2)
+    if np.count_nonzero(foreign) < MIN_FOREIGN:
+        return None
+    return _outline(np.where(cv2.dilate(foreign.view(np.uint8), JOIN), 0, area), corner, centre, size)
 
+
+def _outline(area: Image, corner: complex, centre: complex, size: complex) -> Outline | None:
     def core(image: np.ndarray) -> np.ndarray:
         return _about(image, centre - corner, size / 2)[0]
 
@@ -66,7 +77,7 @@ def outline(detail: Image, centre: complex, size: complex, reach: complex) -> Ou
     moments = cv2.moments(np.minimum(own, level))
     x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
     angle, length, breadth = long_axis(xx + PIXEL_VARIANCE, xy, yy + PIXEL_VARIANCE)
-    return Outline(corner + complex(x, y), complex(across, down), angle, length / breadth, peak / max(noise, MIN_NOISE))
+    return Outline(corner + complex(x, y), complex(across, down), angle, length / breadth, peak, peak / max(noise, MIN_NOISE))
 
 
 def summit(detail: Image, centre: complex, size: complex) -> complex:

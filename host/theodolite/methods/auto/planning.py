@@ -19,6 +19,9 @@ CHALLENGE_EVERY = 3
 SUSPECT_SQUARES = 18
 TILE_FRAMES, TILES = 10, 3
 MIN_FLOOR = 8
+LOOK_ALIKE = 1.4
+LIKELY_COST = 4.0
+RING, RING_SQUARES = (1, -1, 1j, -1j, 1 + 1j, -1 - 1j, 1 - 1j, -1 + 1j), 28
 
 # A list holds only the strongest peaks, so a search takes turns: with other sizes, weaker peaks and single tiles.
 SCALES = (1, 2, 1, 0.5)
@@ -39,7 +42,7 @@ class Planner:
     def __init__(self, target: Target, history: History, candidates: Candidates, picture: complex, windows: int) -> None:
         self._target, self._history, self._candidates = target, history, candidates
         self._picture, self._windows = picture, windows
-        self._tile = 0
+        self._tile = self._around = 0
 
     def chips(self, expected: Prediction, suspect: Look | None) -> list[CellProbe]:
         """One large chip on a held target. In doubt, a smaller one for each window, on the likeliest places."""
@@ -53,6 +56,10 @@ class Planner:
             costs = spots.costs(expected.sigma, within_frames=2 * (history.missed > 2))
             if history.missed < LOST_FRAMES or history.frame % 3 == 1:
                 costs[spots.near(home[0], 10 * home[1]) & (spots.all["step"] == target.peak_step)] = np.inf
+            elif costs.min(initial=np.inf) > LIKELY_COST:
+                # Clutter can crowd the target off the peak lists, so chips also go round its last place.
+                self._around += 1
+                places = [(history.carried_to + RING[self._around % len(RING)] * RING_SQUARES * home[1], home[1])]
             else:
                 places = []
             if suspect and suspect.outline:
@@ -89,6 +96,10 @@ class Planner:
             centre = complex((column + 0.5) * self._picture.real, (row + 0.5) * self._picture.imag) / TILES
             reach = 0.6 * max(self._picture.real, self._picture.imag) / TILES
         wide = self._probe(centre, reach, step, turn)
+        if not turn and history.frame % 2 and self._candidates.response:
+            # While all is well, get to know the look-alikes, which stronger peaks would keep off the list.
+            wide = self._probe(centre, reach * (1, 0.6)[history.frame // 2 % 2], step, turn)
+            wide.ceiling = min(wide.ceiling, int(LOOK_ALIKE * abs(self._candidates.response)))
         return [near, wide] if self._windows > 1 else [wide if turn % 5 > 2 else near]
 
     def _probe(self, centre: complex, reach: float, step: int, turn: int) -> PeakProbe:
@@ -98,6 +109,7 @@ class Planner:
             low, high = BANDS[turn % len(BANDS)]
             probe.floor = int(low * abs(response)) if self._target.is_spot else 0
             probe.ceiling = int(min(high * abs(response), probe.ceiling))
-            if self._history.stale < PATIENCE_FRAMES or turn % 5:
+            # Against another background a shape may change sign at once.
+            if not turn or turn % 5 > 1 or (self._target.is_spot and self._history.stale < PATIENCE_FRAMES):
                 probe.bright, probe.dark = response > 0, response < 0
         return probe

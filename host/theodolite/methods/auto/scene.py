@@ -30,9 +30,12 @@ class Scene:
     def __init__(self, chip: Cells, zoom: float, side: float, contrast: float = 1.0) -> None:
         self.chip, self.zoom, self.contrast = chip, zoom, contrast
         self._shapeliness = clamp((side - SIDES[0]) / (SIDES[1] - SIDES[0]), 0, 1)
-        # A median leaves out what is smaller than its window, and follows horizons and cloud edges exactly.
+        # A median leaves out what is smaller than its window, and follows horizons and cloud edges.
         window = 2 * int(min(MEDIAN_SHARE * side / chip.pitch + MEDIAN_PAD, max(chip.values.shape))) + 1
-        self._raw = cv2.subtract(chip.values, cv2.medianBlur(chip.values, window), dtype=cv2.CV_32F)
+        median = cv2.medianBlur(chip.values, window)
+        # A target beside an edge moves the median's edge by a square, so its neighbours' levels are background too.
+        background = cv2.min(cv2.max(chip.values, cv2.erode(median, None)), cv2.dilate(median, None))
+        self._raw = cv2.subtract(chip.values, background, dtype=cv2.CV_32F)
 
     def zoomed(self, factor: float) -> Self:
         other = copy.copy(self)

@@ -18,6 +18,7 @@ MAX_REGAIN_DROP, REGAIN_DROP, REGAIN_SLOPE, MIN_REGAIN, RELAX = 0.18, 0.07, 2.0,
 RECOGNISE = 0.6
 
 MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
+REACH_GROWTH = 0.5  # pixels a frame
 PULL = 0.4  # among matches that pass, nearness counts this much
 REMOTE_DOUBT, BYSTANDER_DOUBT, REFUSAL_DOUBT, UNPEAKED_DOUBT = 0.075, 0.25, 0.025, 0.2
 
@@ -28,7 +29,7 @@ class Verdict(NamedTuple):
 
 
 def _remoteness(target: Target, history: History, position: complex) -> float:
-    return REMOTE_DOUBT * math.log1p((history.distance(position) / (30 + target.span + history.stale)) ** 2)
+    return REMOTE_DOUBT * math.log1p((history.distance(position) / (30 + target.span + REACH_GROWTH * history.stale)) ** 2)
 
 
 def _thresholds(target: Target, history: History) -> tuple[float, float]:

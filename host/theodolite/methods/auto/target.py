@@ -16,14 +16,15 @@ PEAK_SQUARES = 3.5  # the size, in a peak probe's squares, at which a thing resp
 SPOT_SPAN, SPECK_SIZE = 11, 7  # pixels; a spot has no shape to speak of
 COLOUR_SPAN, CLEAR_COLOUR_WEIGHT = 24, 0.3
 SHAPED_POWER = 0.5  # a shape counts even at another contrast; a spot is little else than its contrast
-TEXTURED_PROMINENCE, TEXTURED_SPAN = 10, 12
+TEXTURED_PROMINENCE, TEXTURED_SPAN = 14, 12
 
 # How fast each thing is learned, a frame.
 TEMPLATE_RATE, CLEAR_RATE, QUALITY_RATE, CONTRAST_RATE, SPOT_FADE_RATE = 0.12, 0.05, 0.08, 0.2, 0.08
 GROW_RATE, SHRINK_RATE, SCALE_RATE, CENTRE_RATE, SUMMIT_RATE = 0.3, 0.15, 0.15, 0.5, 0.3
 UNCLEAR_SLOWDOWN, ANCHOR = 0.6, 0.5
 
-MIN_RESIZE, MAX_RESIZE, SIZING_PROMINENCE, SCALING_SIMILARITY = 0.6, 2.5, 8, 0.7
+MIN_RESIZE, MAX_RESIZE, SIZING_PROMINENCE, SCALING_SIMILARITY = 0.6, 2.5, 6, 0.7
+MAX_STRETCH, SAME_SHAPE = 1.7, 0.6
 KEEP_DROP, MERGED_DROP = 0.1, 0.15  # below the usual similarity
 SIZE_DOUBT, CONTRAST_DOUBT, SPOT_DOUBT, LONE_CREDIT, LONE_PROMINENCE = 0.3, 0.1, 0.2, 0.35, 15
 
@@ -87,7 +88,9 @@ class Target:
             if found:
                 break
         if found and not box.from_point and found.prominence < TEXTURED_PROMINENCE:
-            if _span(found.size) * scene.zoom > TEXTURED_SPAN:  # only the boldest part of a textured thing
+            part = found.size * scene.zoom
+            # A sizeable piece of a busy box is only the boldest part of a textured thing.
+            if _span(part) > TEXTURED_SPAN and max(part.real / box.width, part.imag / box.height) < 0.5:
                 seed = found = None
         if found:
             centre, size = scene.to_picture(found.centre), found.size * scene.zoom
@@ -154,8 +157,12 @@ class Target:
         found = outline(scene.detail, index, size, 0.9 * size + (5 + 5j))
         if not found and self.clear > 0.4:
             found = outline(scene.detail, index, size, 1.5 * size + (8 + 8j))
-        if found and not MIN_RESIZE < _size_ratio(found.size, size) < MAX_RESIZE:
-            found = None
+        if found:
+            stretch = max((found.size.real + 2) / (size.real + 2), (found.size.imag + 2) / (size.imag + 2))
+            # The same shape with a far longer outline has joined up with something.
+            joined = stretch > MAX_STRETCH and similarity > SAME_SHAPE
+            if joined or not MIN_RESIZE < _size_ratio(found.size, size) < MAX_RESIZE:
+                found = None
         position = scene.to_picture(found.centre if found and self.clear > 0.1 else index)
         return Look(scene, position, index, similarity, found)
 
@@ -205,7 +212,7 @@ class Target:
             if self.clear <= 0.4 and look.similarity > SCALING_SIMILARITY:
                 self.size *= self._appearance.growth(scene, index) ** SCALE_RATE
 
-        change = strongest(scene.detail, index, size) - self.contrast
+        change = (found.contrast if found else strongest(scene.detail, index, size)) - self.contrast
         self.contrast += (SPOT_FADE_RATE if change < 0 and self.is_spot else CONTRAST_RATE) * pace * change
         self._appearance.learn(scene, index, pace * TEMPLATE_RATE)
         self._appearance.resize(self.size / self.zoom)

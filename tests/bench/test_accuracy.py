@@ -1,0 +1,26 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from theodolite_sim.trials import TRIALS
+
+SCRIPT = Path(__file__).parents[2] / "bench" / "accuracy.py"
+
+
+def test_it_scores_us_and_a_peer_against_the_labels(tmp_path):
+    """The labels follow the target for half of the clip and then wander off, so a good tracker is off by half."""
+    (tmp_path / "clip" / "img").mkdir(parents=True)
+    shots = list(TRIALS["round"](np.random.default_rng(0)))[:41]
+    for n, shot in enumerate(shots):
+        cv2.imwrite(str(tmp_path / "clip" / "img" / f"{n}.png"), shot.rgb[..., ::-1])
+    labels = np.array([shot.box for shot in shots])
+    labels[21:, 1] += 60
+    np.savetxt(tmp_path / "clip" / "groundtruth.txt", labels, delimiter=",")
+    command = [sys.executable, SCRIPT, tmp_path, "--trackers", "auto", "kcf"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    for condition in ("plain", "fast"):
+        assert f"| {condition} | auto | 0.500 | 0.500 | 0.000 |" in output
+    assert "| plain | kcf | 0.500 |" in output and "| hidden | auto |" in output
