@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Users' paths reach the shell as variables, never as part of a command's text.
 export VIDEO BOX FOOTAGE
 
-.PHONY: demo test lint tools bench bitstream lock
+.PHONY: demo test lint tools bench bitstream docs lock
 
 demo: .venv/base
 ifdef VIDEO
@@ -40,6 +40,9 @@ endif
 
 bitstream: .venv/all
 	$(BIN)/theodolite build --board $(BOARD) --camera $(CAMERA) --out build/$(BOARD)
+
+docs: .venv/base
+	$(BIN)/python -m theodolite_hdl.protocol.tables > docs/fields.md
 
 lock: .venv/base
 	$(BIN)/pip install --quiet uv

@@ -85,7 +85,11 @@ def run_ours(method: str, case: Case) -> Track:
     height, width, _ = case.frames[0].shape
     run = Run(width, height, [case.first_box], Options(method=method))
     rows = [run.step(picture_of(frame), n / FPS)[0] for n, frame in enumerate(case.frames)]
-    return [complex(row.x, row.y) for row in rows], [row.locked for row in rows], run.stats.summary()["host_step_ms_p50"]
+    return (
+        [complex(row.x, row.y) for row in rows],
+        [row.locked for row in rows],
+        run.stats.summary()["host_step_ms_p50"],
+    )
 
 
 def run_peer(name: str, case: Case) -> Track:
@@ -140,7 +144,9 @@ def main() -> None:
             means = np.mean(list(pool.map(job, folders)), axis=0)
         except (InputError, ValueError) as error:
             sys.exit(str(error))
-    print(f"{len(folders)} clips\n\n| Condition | Tracker | off | false lock | unsure | ms a frame |\n" + "|---" * 6 + "|")
+    print(
+        f"{len(folders)} clips\n\n| Condition | Tracker | off | false lock | unsure | ms a frame |\n" + "|---" * 6 + "|"
+    )
     for condition, rows in zip(args.conditions, means, strict=True):
         for tracker, (off, false_lock, unsure, ms) in zip(args.trackers, rows, strict=True):
             print(f"| {condition} | {tracker} | {off:.3f} | {false_lock:.3f} | {unsure:.3f} | {ms:.2f} |")

@@ -31,14 +31,16 @@ def follow(shots: Sequence[Shot], **options: Any) -> tuple[Run, np.ndarray, np.n
 
 def rocket() -> None:
     _, errors, locked = follow(list(scenes.rocket_flight()), method="gilbert")
-    print(f"gilbert, rocket with plume: {np.sqrt(np.mean(errors[locked] ** 2)):.2f} px rms, locked on {locked.mean():.0%}")
+    print(
+        f"gilbert, rocket with plume: {np.sqrt(np.mean(errors[locked] ** 2)):.2f} px rms, locked on {locked.mean():.0%}"
+    )
 
 
 def fast_speck() -> None:
     clips = [list(trials.fast_speck(np.random.default_rng(seed))) for seed in range(SEEDS)]
     for method in ("gmm", "meanshift", "auto"):
         last = np.array([follow(shots, method=method)[1][-1] for shots in clips])
-        print(f"{method}, 3x3 target against cloud: held in {(last < 3).sum()} of {SEEDS}, ends {np.median(last):.1f} px off")
+        print(f"{method}, 3x3 target in cloud: held in {(last < 3).sum()} of {SEEDS}, {np.median(last):.1f} px off")
 
 
 def receding() -> None:
@@ -62,7 +64,9 @@ def template() -> None:
         cv2.imwrite(str(path), portrait.rgb[y - 26 : y + 26, x - 26 : x + 26, ::-1])
         waits = []
         for seed in range(5):
-            _, errors, locked = follow(list(trials.entering(np.random.default_rng(seed)))[55 + seed :], method="hog", template=path)
+            _, errors, locked = follow(
+                list(trials.entering(np.random.default_rng(seed)))[55 + seed :], method="hog", template=path
+            )
             waits.append(int((locked & (errors < 10)).argmax()) or None)
     print(f"hog, template at VGA: first locked in frames {waits}")
 

@@ -62,7 +62,10 @@ class Datapath(wiring.Component):
             m.submodules.deviation = deviation = Deviation(profile.max_width)
             wiring.connect(m, wiring.flipped(self.pixels), deviation.i)
             texture, lead = deviation.o, Deviation.LATENCY - Raster.LATENCY
-        m.d.comb += [raster.i.valid.eq(delayed(m, self.pixels.valid, lead)), raster.i.p.eq(delayed(m, self.pixels.p, lead))]
+        m.d.comb += [
+            raster.i.valid.eq(delayed(m, self.pixels.valid, lead)),
+            raster.i.p.eq(delayed(m, self.pixels.p, lead)),
+        ]
 
         sources = {(Kind.STATUS, 0): status.report}
         for index in range(WINDOWS):
@@ -71,7 +74,11 @@ class Datapath(wiring.Component):
             wiring.connect(m, committer.writes, window.writes)
             wiring.connect(m, sequencer.motion, window.motion)
             wiring.connect(m, window.cursor, processor.cursors[index])
-            m.d.comb += [processor.enable[index].eq(window.fix), window.texture.eq(texture), window.settings.eq(settings)]
+            m.d.comb += [
+                processor.enable[index].eq(window.fix),
+                window.texture.eq(texture),
+                window.settings.eq(settings),
+            ]
             sources[Kind.FIX, index] = processor.reports[index]
             sources |= {(kind, index): report for kind, report in zip(window.kinds, window.reports, strict=True)}
 

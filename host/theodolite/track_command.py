@@ -47,7 +47,10 @@ def track_to_files(
 ) -> None:
     """However the run ends, the files hold all that was tracked."""
     clip = Clip(source, options.fps)
-    _check_outputs([path for path in (out, stats, video) if path], clip.files + ([Path(options.template)] if options.template else []))
+    _check_outputs(
+        [path for path in (out, stats, video) if path],
+        clip.files + ([Path(options.template)] if options.template else []),
+    )
     with ExitStack() as stack:
         frames = stack.enter_context(closing(clip.frames()))
         first = next(frames)

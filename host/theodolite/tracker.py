@@ -26,7 +26,13 @@ from theodolite_hdl.protocol.commands import COMMAND_DELAY
 from theodolite_hdl.protocol.registers import WINDOWS, Settings
 from theodolite_hdl.protocol.reports import Kind
 
-METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {"auto": Auto, "gilbert": Gilbert, "gmm": Gmm, "meanshift": MeanShift, "hog": Hog}
+METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {
+    "auto": Auto,
+    "gilbert": Gilbert,
+    "gmm": Gmm,
+    "meanshift": MeanShift,
+    "hog": Hog,
+}
 PREDICTORS: dict[str, Callable[[complex, float, float], MotionFilter]] = {"kalman": Kalman, "paper": LinearQuadratic}
 PLUME_REACH = 1.5  # target sizes; smoke further back has been left behind
 PLUME_CONFIDENCE = 0.2  # how far a plume's motion is trusted as that of its hidden target

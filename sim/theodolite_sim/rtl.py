@@ -106,7 +106,9 @@ class Rtl:
     def expose(self, picture: Picture, timestamp: int) -> bytes:
         beats = pack_beats(picture, self.profile.lanes)
         per_line = len(beats) // len(picture.luma)
-        cycles = self._library.engine_expose(self._engine, beats.ctypes.data, len(beats), per_line, timestamp & 0xFFFFFFFF)
+        cycles = self._library.engine_expose(
+            self._engine, beats.ctypes.data, len(beats), per_line, timestamp & 0xFFFFFFFF
+        )
         self.blanking_cycles = self._settled(cycles)
         count = ctypes.c_long()
         return ctypes.string_at(self._library.engine_sent(self._engine, count), count.value)

@@ -5,7 +5,16 @@ from numpy.random import Generator
 
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import CommandHeader, encode_commit
-from theodolite_hdl.protocol.registers import LEVELS, MAX_STEP, WINDOWS, CellProbe, Features, PeakProbe, Settings, Window
+from theodolite_hdl.protocol.registers import (
+    LEVELS,
+    MAX_STEP,
+    WINDOWS,
+    CellProbe,
+    Features,
+    PeakProbe,
+    Settings,
+    Window,
+)
 from theodolite_sim.picture import Picture, Plane
 
 

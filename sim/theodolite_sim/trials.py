@@ -34,7 +34,9 @@ AIRCRAFT = np.concatenate([AIRCRAFT, -AIRCRAFT[:0:-1].conj()]) - 0.07j
 SMALL = 320, 240
 
 
-def _shot(canvas: Canvas, rng: Generator, outline: Outline, position: complex, length: float, colour: Colour, lean: float = 0) -> Shot:
+def _shot(
+    canvas: Canvas, rng: Generator, outline: Outline, position: complex, length: float, colour: Colour, lean: float = 0
+) -> Shot:
     paint(canvas, corners := placed(outline, position, length, lean), colour)
     in_sight = 0 <= position.real <= canvas.shape[1] and 0 <= position.imag <= canvas.shape[0]
     return Shot(expose(canvas, rng), position if in_sight else UNSEEN, lean, bounds(corners))
@@ -70,7 +72,9 @@ def exposure_steps(rng: Generator) -> Iterator[Shot]:
 
 def hot_pixels(rng: Generator) -> Iterator[Shot]:
     """Three of them lie on the target's path."""
-    hot = [_wander(frame) for frame in (25, 50, 75)] + list(rng.uniform(0, SMALL[0], 60) + 1j * rng.uniform(0, SMALL[1], 60))
+    hot = [_wander(frame) for frame in (25, 50, 75)] + list(
+        rng.uniform(0, SMALL[0], 60) + 1j * rng.uniform(0, SMALL[1], 60)
+    )
     for frame in range(100):
         shot = _shot(plain_sky(40, *SMALL), rng, SHAPES["circle"], _wander(frame), 3, 130)
         shot.rgb[np.imag(hot).astype(int), np.real(hot).astype(int)] = 255
@@ -95,7 +99,12 @@ def white_rocket(rng: Generator) -> Iterator[Shot]:
         for back in np.geomspace(0.62, 40, 90):
             puff = placed(np.array([1j * back + 0.02 * back * rng.normal()]), position, length, lean)[0]
             if puff.imag < HEIGHT + 100:
-                paint(canvas, placed(SHAPES["circle"], puff, length * (0.22 + 0.16 * (back - 0.5)) * rng.uniform(0.8, 1.2)), 255, 0.7)
+                paint(
+                    canvas,
+                    placed(SHAPES["circle"], puff, length * (0.22 + 0.16 * (back - 0.5)) * rng.uniform(0.8, 1.2)),
+                    255,
+                    0.7,
+                )
         yield _shot(canvas, rng, thin, position, length, 205, lean)
 
 
@@ -136,13 +145,19 @@ def fast_speck(rng: Generator) -> Iterator[Shot]:
     sky = plain_sky(100, 160, 120) + 22 * texture(rng, 160, 120, 45)[..., None]
     for frame in range(18):
         position = 40.5 + 75.5j + frame / 17 * cmath.rect(70, -0.4)
-        yield _shot(sky.copy(), rng, rectangle(1), position, 3, float(sky[int(position.imag), int(position.real), 0]) + 60)
+        yield _shot(
+            sky.copy(), rng, rectangle(1), position, 3, float(sky[int(position.imag), int(position.real), 0]) + 60
+        )
 
 
 def receding(rng: Generator) -> Iterator[Shot]:
     sky = cloudy_sky(rng)
     for frame in range(150):
-        canvas, position, length = sky.copy(), complex(200 + 1.5 * frame, 260 - frame / 2), 110 * (14 / 110) ** (frame / 149)
+        canvas, position, length = (
+            sky.copy(),
+            complex(200 + 1.5 * frame, 260 - frame / 2),
+            110 * (14 / 110) ** (frame / 149),
+        )
         yield _shot(canvas, rng, SHAPES["circle"], position, length, (200, 50, 40))
 
 

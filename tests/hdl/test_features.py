@@ -97,7 +97,9 @@ async def reports_cells(dut, source):
     await ClockCycles(dut.clk, max(PLANE_WORDS))
     white = Picture(np.full((HEIGHT, WIDTH), 255, np.uint8))
     await probe_once(dut, noise(rng), CellProbe(3, -9, 21, 19, 1, source, colour=1), probes.cells)
-    await probe_once(dut, noise(rng), CellProbe(0, 0, 99, 99, 2, source, colour=1), probes.cells, lambda: int(rng.integers(2)))
+    await probe_once(
+        dut, noise(rng), CellProbe(0, 0, 99, 99, 2, source, colour=1), probes.cells, lambda: int(rng.integers(2))
+    )
     await probe_once(dut, white, CellProbe(30, 0, 25, 25, 25, source), probes.cells)
     for _ in range(3):
         await probe_once(dut, random_picture(rng, WIDTH, HEIGHT), random_cell_probe(rng, WIDTH, HEIGHT), probes.cells)
@@ -115,7 +117,9 @@ async def reports_peaks(dut):
     assert len(body) == Grid.length() + MAX_PEAKS * Peak.length()
     ties = Picture(rng.choice(np.array([0, 255], np.uint8), (HEIGHT, WIDTH), p=[0.9, 0.1]))
     await probe_once(dut, ties, whole, probes.peaks)
-    await probe_once(dut, noise(rng), PeakProbe(0, 0, WIDTH, HEIGHT, 2, dark=0), probes.peaks, lambda: int(rng.integers(2)))
+    await probe_once(
+        dut, noise(rng), PeakProbe(0, 0, WIDTH, HEIGHT, 2, dark=0), probes.peaks, lambda: int(rng.integers(2))
+    )
     await probe_once(dut, noise(rng), PeakProbe(4, 1, 28, 22, 1, floor=100, ceiling=300, bright=0), probes.peaks)
     for _ in range(4):
         await probe_once(dut, random_picture(rng, WIDTH, HEIGHT), random_peak_probe(rng, WIDTH, HEIGHT), probes.peaks)

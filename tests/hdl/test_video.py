@@ -19,8 +19,8 @@ from theodolite_hdl.video.projections import Projections
 from theodolite_hdl.video.raster import Raster
 from theodolite_hdl.video.regions import Regions
 from theodolite_sim.bench import beat_words, collect, pulse, push, read_report, scan_words, simulate, word
-from theodolite_sim.model.fix import fix_of
 from theodolite_sim.model.codes import encode_counts
+from theodolite_sim.model.fix import fix_of
 from theodolite_sim.model.window import OUTSIDE, View
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import random_picture, random_plane, random_window

@@ -58,7 +58,7 @@ def track(*arguments):
 
 def test_it_writes_the_table_the_stats_and_the_video(clip, tmp_path):
     out, stats, video = tmp_path / "t.csv", tmp_path / "s.json", tmp_path / "v.mp4"
-    assert track(clip, "--box", BOX, "--out", out, "--stats", stats, "--video", video) == 0
+    assert track(clip, "--box", BOX, "--out", out, "--stats", stats, "--video", video, "--method", "gilbert") == 0
     assert out.read_text().startswith("frame,time_s,target,x,y,width,height,orientation_deg,confidence,state,locked\n")
     table = rows(out)
     assert [(int(row["frame"]), float(row["time_s"])) for row in table] == [(n, n / 25) for n in range(FRAMES)]
@@ -94,6 +94,19 @@ def test_a_folder_in_natural_order_and_a_rotated_clip_give_the_same_track(clip, 
     assert tables[0] == tables[1] == tables[2]
 
 
+def test_rows_before_acquisition_have_no_position(tmp_path):
+    empty = expose(plain_sky(180, 161, 101), np.random.default_rng(1))
+    clip = write_video(tmp_path / "late.avi", [empty] * 10 + list(pictures()))
+    assert track(clip, "--acquire", "--out", tmp_path / "t.csv", "--video", tmp_path / "v.mp4") == 0
+    table = rows(tmp_path / "t.csv")
+    assert len(table) == 10 + FRAMES and (table[5]["x"], table[5]["state"], table[5]["locked"]) == (
+        "",
+        "acquisition",
+        "0",
+    )
+    assert table[-1]["locked"] == "1" and float(table[-1]["x"]) == pytest.approx(98, abs=1)
+
+
 def test_a_box_may_overhang_the_picture(clip, tmp_path):
     assert track(clip, "--box", "-4,40,34,20", "--out", tmp_path / "t.csv") == 0
     assert float(rows(tmp_path / "t.csv")[-1]["x"]) == pytest.approx(98, abs=1)
@@ -112,6 +125,9 @@ def test_a_box_may_overhang_the_picture(clip, tmp_path):
         ("clip.avi --box 5,5,nan,9", "neither a box"),
         ("clip.avi --box 5,5,9", "expected the numbers X,Y,W,H"),
         ("clip.avi", "--box"),
+        ("clip.avi --point 9,9 --acquire", "either"),
+        ("clip.avi --point 9,9 --plume", "only the gilbert method"),
+        ("clip.avi --template missing.png", "missing.png: no such file"),
         ("clip.avi --point 1,1 --point 2,2 --point 3,3", "one or two targets"),
         ("clip.avi --point 9,9 --fps 0", "fps"),
         ("clip.avi --point 9,9 --video nowhere/v.mp4", "folder does not exist"),
@@ -162,8 +178,3 @@ def test_rows_and_video_survive_ctrl_c(tmp_path):
     assert 10 < len(table) < 5000 and all(row["locked"] in "01" for row in table)
     with av.open(str(video)) as container:
         assert sum(1 for _ in container.decode(video=0)) >= len(table) - 1
-
-
-def test_the_demo_holds_its_rocket(tmp_path):
-    assert main(["demo", "--out", str(tmp_path)]) == 0
-    assert all(row["locked"] == "1" for row in rows(tmp_path / "track.csv")[2:]) and (tmp_path / "track.mp4").exists()

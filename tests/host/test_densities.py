@@ -5,8 +5,8 @@ from theodolite.link.bodies import decode_counts
 from theodolite.methods.densities import LearnedDensity, bayes_table, normalised, unmix
 from theodolite.methods.figures import Figures, ShapeMemory
 from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
-from theodolite_sim.model.fix import fix_of
 from theodolite_sim.model.codes import encode_counts
+from theodolite_sim.model.fix import fix_of
 
 
 def bump(centre, width=12):

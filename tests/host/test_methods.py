@@ -67,7 +67,10 @@ def test_meanshift_follows_a_receding_target_on_fewer_bytes(monkeypatch):
 
 def test_hog_searches_the_whole_frame_for_a_target_that_has_jumped():
     shots = list(trials.steady(trials.AIRCRAFT, 34, 40)(np.random.default_rng(0)))
-    shots = shots[:20] + [shots[20]._replace(rgb=np.roll(shots[20].rgb, 150, axis=1), position=shots[20].position + 150)] * 90
+    shots = (
+        shots[:20]
+        + [shots[20]._replace(rgb=np.roll(shots[20].rgb, 150, axis=1), position=shots[20].position + 150)] * 90
+    )
     result = follow(shots, method="hog")
     assert (result.on_target & result.locked)[np.r_[:20, 100:110]].all() and not result.locked[20:25].any()
 
@@ -95,7 +98,9 @@ def test_a_template_picks_its_own_shape_within_a_second(entering, tmp_path, meth
     assert 40 < first < whole_in_view + FPS and (result.on_target & result.locked)[first:].all()
 
 
-@pytest.mark.parametrize(("shape", "cause"), [((4, 4), "must be from 8x8"), ((20, 700), "to 640x480"), ((20, 20), "blank")])
+@pytest.mark.parametrize(
+    ("shape", "cause"), [((4, 4), "must be from 8x8"), ((20, 700), "to 640x480"), ((20, 20), "blank")]
+)
 def test_an_unusable_template_is_refused(entering, tmp_path, shape, cause):
     cv2.imwrite(str(tmp_path / "bad.png"), np.zeros(shape, np.uint8))
     with pytest.raises(InputError, match=cause):

@@ -32,7 +32,7 @@ class Twins:
 
     def expose(self, picture, timestamp=0):
         model, rtl = (sorted(decoder.feed(engine.expose(picture, timestamp))) for engine, decoder in self.engines)
-        assert rtl == model, [(a[:3], a.body[:40].hex(), b.body[:40].hex()) for a, b in zip(rtl, model) if a != b][:1]
+        assert rtl == model
         return {(report.kind, report.window): report.body for report in model}
 
 
@@ -60,7 +60,11 @@ def test_random_frames_and_unruly_commands(profile, seed):
                 commit = random_commit(rng, frame + 2, settings)
                 twins.send(commit)
     status = Status.unpack(reports[Kind.STATUS, 0])
-    assert kinds >= {Kind.FIX, Kind.CELLS if profile.features else Kind.HISTOGRAMS} and status.applied > 20 and status.refused > 3
+    assert (
+        kinds >= {Kind.FIX, Kind.CELLS if profile.features else Kind.HISTOGRAMS}
+        and status.applied > 20
+        and status.refused > 3
+    )
 
 
 def commit_window(frame, settings, window):

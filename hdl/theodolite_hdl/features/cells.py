@@ -28,7 +28,15 @@ class PlaneStore(wiring.Component):
 
     def __init__(self, depth: int, width: int, amount_width: int) -> None:
         self.depth, self.width = depth, width
-        inputs = {"x_shift": 2, "y_shift": 2, "wide": 1, "valid": 1, "starts_row": 1, "column": 2, "row": 2}
+        inputs: dict[str, int | range] = {
+            "x_shift": 2,
+            "y_shift": 2,
+            "wide": 1,
+            "valid": 1,
+            "starts_row": 1,
+            "column": 2,
+            "row": 2,
+        }
         inputs |= {"word": range(DIRECTIONS), "amount": amount_width, "take": 1, "address": range(depth), "clear": 1}
         outputs = {"words": Out(range(depth + 1)), "sum": Out(width)}
         super().__init__({name: wiring.In(shape) for name, shape in inputs.items()} | outputs)
@@ -116,7 +124,11 @@ class Cells(wiring.Component):
         plane, address = Signal(range(PLANES)), Signal(range(max(PLANE_WORDS) + 1))
         take, ended = Signal(), Signal()
         for n, store in enumerate(stores):
-            m.d.comb += [store.take.eq(take & (plane == n)), store.address.eq(address), store.clear.eq(self.report.done)]
+            m.d.comb += [
+                store.take.eq(take & (plane == n)),
+                store.address.eq(address),
+                store.clear.eq(self.report.done),
+            ]
         with m.FSM():
             with m.State("idle"), m.If(heading.last):
                 m.d.sync += [plane.eq(0), address.eq(0)]
@@ -143,6 +155,8 @@ class Cells(wiring.Component):
         second_due, second = delayed(m, arrived & pair), delayed(m, word[8:])
         m.d.sync += [
             self.report.valid.eq(heading.valid | arrived | second_due),
-            self.report.byte.eq(Mux(arrived, Mux(oriented, code, Mux(pair, word, word >> 2)), Mux(second_due, second, heading.byte))),
+            self.report.byte.eq(
+                Mux(arrived, Mux(oriented, code, Mux(pair, word, word >> 2)), Mux(second_due, second, heading.byte))
+            ),
         ]
         m.d.comb += self.report.done.eq(delayed(m, ended, latency + 1))

@@ -80,7 +80,12 @@ class Decimator(wiring.Component):
         over, finished = Signal(), Signal()
         m.d.sync += finished.eq(0)
         with m.If(valid & pixel.place.line_end):
-            m.d.sync += [dx.eq(0), column.eq(0), over.eq(last_line), finished.eq((last_line | pixel.place.frame_end) & ~over)]
+            m.d.sync += [
+                dx.eq(0),
+                column.eq(0),
+                over.eq(last_line),
+                finished.eq((last_line | pixel.place.frame_end) & ~over),
+            ]
             with m.If(down):
                 m.d.sync += dy.eq(Mux(dy == last_step, 0, dy + 1))
                 m.d.sync += row.eq(row + ((dy == last_step) & (row != MAX_PROBE_ROWS)))

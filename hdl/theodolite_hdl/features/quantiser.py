@@ -21,13 +21,21 @@ class Quantiser(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__(
-            {"features": In(layout(Features)), "colour": In(PLANES), "texture": In(TEXTURE), "value": Out(8), "last_bin": Out(8)}
+            {
+                "features": In(layout(Features)),
+                "colour": In(PLANES),
+                "texture": In(TEXTURE),
+                "value": Out(8),
+                "last_bin": Out(8),
+            }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         features = self.features
-        depths_after = [delayed(m, sum(features.depths[k] for k in range(n + 1, 3)) + features.depths[0][:0]) for n in range(3)]
+        depths_after = [
+            delayed(m, sum(features.depths[k] for k in range(n + 1, 3)) + features.depths[0][:0]) for n in range(3)
+        ]
         textured = self.texture.middle, self.texture.deviation, self.colour[2]
         value = last_bin = 0
         for n, depth_after in enumerate(depths_after):

@@ -8,12 +8,23 @@ from theodolite_hdl.features.cells import Cells
 from theodolite_hdl.features.deviation import TEXTURE
 from theodolite_hdl.features.peaks import Peaks
 from theodolite_hdl.features.quantiser import Quantiser
-from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.link.committer import WRITES, register
 from theodolite_hdl.link.source import REPORT_SOURCE
 from theodolite_hdl.parts import delayed, layout
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Features, Label, PeakProbe, Settings, Source, Window, table_address, window_address
+from theodolite_hdl.protocol.registers import (
+    LEVELS,
+    CellProbe,
+    Features,
+    Label,
+    PeakProbe,
+    Settings,
+    Source,
+    Window,
+    table_address,
+    window_address,
+)
+from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.classifier import Classifier
 from theodolite_hdl.video.histograms import Histograms
@@ -95,7 +106,9 @@ class TrackingWindow(wiring.Component):
             classifier.values.eq(quantiser.value),
             histograms.last_bin.eq(quantiser.last_bin),
         ]
-        valid, place, colour = (delayed(m, each, Regions.LATENCY) for each in (self.i.valid, pixel.place, quantiser.colour))
+        valid, place, colour = (
+            delayed(m, each, Regions.LATENCY) for each in (self.i.valid, pixel.place, quantiser.colour)
+        )
         first_plane = Mux(cells.probe.source == Source.WEIGHTS, classifier.entries[0], colour[0])
         for block, record, planes, report in (
             (peaks, PeakProbe, colour[0], self.reports[1]),

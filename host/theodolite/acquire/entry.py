@@ -10,8 +10,8 @@ from theodolite.acquire.sweep import tile_centres
 from theodolite.link.bodies import Peaks, decode_peaks
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
-from theodolite.methods.spots import Spots
 from theodolite.methods.probes import rectangle
+from theodolite.methods.spots import Spots
 from theodolite_hdl.protocol.registers import WINDOWS, PeakProbe
 from theodolite_hdl.protocol.reports import MAX_PEAKS, PEAK_MARGIN
 
@@ -43,7 +43,9 @@ class Entry:
         self._watches = cycle(
             _Watch(PeakProbe(*rectangle(complex(x, y), TILE_SQUARES, TILE_SQUARES, step), FLOOR))
             for step in STEPS
-            for y, x in product(*(tile_centres(side, TILE_SQUARES * step, 2 * PEAK_MARGIN * step) for side in (height, width)))
+            for y, x in product(
+                *(tile_centres(side, TILE_SQUARES * step, 2 * PEAK_MARGIN * step) for side in (height, width))
+            )
         )
         self._trail: list[tuple[int, Sighting]] = []  # of the newcomer, by frame
         self._scenery = np.zeros(0, complex)
@@ -55,7 +57,9 @@ class Entry:
         if self._trail:
             step = self._follower.step
             squares = round(8 * self._speed / step) + 2 * PEAK_MARGIN
-            x, y, width, height, _ = rectangle(self._trail[-1][1].position, min(squares, TILE_SQUARES), min(squares, TILE_SQUARES), step)
+            x, y, width, height, _ = rectangle(
+                self._trail[-1][1].position, min(squares, TILE_SQUARES), min(squares, TILE_SQUARES), step
+            )
             programs.append(Program(peaks=replace(self._follower, x=x, y=y, width=width, height=height)))
         return programs + [next(self._watches) for _ in range(WINDOWS - len(programs))]
 

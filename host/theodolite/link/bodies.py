@@ -44,7 +44,9 @@ def decode_cells(body: bytes, probe: CellProbe) -> Cells:
         rows, columns = (max(side - 2, 0) for side in (grid.rows, grid.columns))
         shape = 1 + 2 * probe.colour, -(-rows // CELL_SIDE), -(-columns // CELL_SIDE), DIRECTIONS
         sums = _decode(data, GRADIENT_MANTISSA_BITS).reshape(shape).transpose(1, 2, 0, 3)
-        return Cells(corner + probe.step * (1 + 1j), CELL_SIDE * probe.step, sums[: rows // CELL_SIDE, : columns // CELL_SIDE])
+        return Cells(
+            corner + probe.step * (1 + 1j), CELL_SIDE * probe.step, sums[: rows // CELL_SIDE, : columns // CELL_SIDE]
+        )
     pairs = -(-grid.columns // 2)
     values = data[: grid.rows * pairs * 2].reshape(grid.rows, pairs * 2)[:, : grid.columns]
     if not probe.colour:

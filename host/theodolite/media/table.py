@@ -34,7 +34,5 @@ class TrackTable:
 
     def write(self, estimates: Iterable[Estimate]) -> None:
         """Flushed at once, so that the rows outlive a killed process."""
-        self._writer.writerows(
-            [_cell(getattr(row, name), form) for name, form in COLUMNS.items()] for row in estimates
-        )
+        self._writer.writerows([_cell(getattr(row, name), form) for name, form in COLUMNS.items()] for row in estimates)
         self._file.flush()

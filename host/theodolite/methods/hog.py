@@ -49,9 +49,9 @@ class Hog(Method):
         if self._model.colour and not program.cells.colour:  # a tile of a sweep that has ended
             return None
         match = self._model.match(cells)
-        if match.sums is not None and match.score >= LEARN_SCORE and situation.strategy.learn:
-            if abs(match.position - situation.expected.position) < cells.pitch / 5:  # or the model would slide off
-                self._model.learn(match.sums, LEARN_RATE)
+        aligned = abs(match.position - situation.expected.position) < cells.pitch / 5  # or the model would slide off
+        if match.sums is not None and match.score >= LEARN_SCORE and situation.strategy.learn and aligned:
+            self._model.learn(match.sums, LEARN_RATE)
         return self._found(match.position, clamp(match.score / SURE_SCORE, 0, 1))
 
     def _found(self, position: complex, confidence: float, identified: bool = False) -> Measurement:

@@ -35,7 +35,9 @@ def quantiser(depths: tuple[int, int, int]) -> Features:
 
 def coarsened(histogram: Density, depths: tuple[int, ...]) -> Density:
     """`histogram` has an axis for each plane."""
-    shape = [size for length, depth in zip(histogram.shape, depths, strict=True) for size in (1 << depth, length >> depth)]
+    shape = [
+        size for length, depth in zip(histogram.shape, depths, strict=True) for size in (1 << depth, length >> depth)
+    ]
     return histogram.reshape(shape).sum(axis=(1, 3, 5))
 
 
@@ -74,12 +76,16 @@ class MeanShift(Method):
         self._usual_contrast = 0.0
 
     def plan(self, situation: Situation) -> list[Program]:
-        window = window_about(situation, CORE * self._size.real, CORE * self._size.imag, min_border=round(abs(self._size) / 4))
+        window = window_about(
+            situation, CORE * self._size.real, CORE * self._size.imag, min_border=round(abs(self._size) / 4)
+        )
         window.histograms = True
         program = Program(window, self._table, self._features)
         if self._table is not None:
             step = step_near(max(self._size.real, self._size.imag) / CELLS_ACROSS_TARGET * situation.strategy.margin)
-            program.cells = CellProbe(*rectangle(situation.expected.position, GRID_SIDE, GRID_SIDE, step), Source.WEIGHTS)
+            program.cells = CellProbe(
+                *rectangle(situation.expected.position, GRID_SIDE, GRID_SIDE, step), Source.WEIGHTS
+            )
         return [program]
 
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
@@ -87,7 +93,10 @@ class MeanShift(Method):
             return self._climb(decode_cells(report.body, program.cells), situation)
         depths, counts = program.features.depths, decode_counts(report.body)
         if counts[Label.TARGET].any():
-            around, candidate = (normalised(counts[label]).reshape([1 << n for n in depths]) for label in (Label.BACKGROUND, Label.TARGET))
+            around, candidate = (
+                normalised(counts[label]).reshape([1 << n for n in depths])
+                for label in (Label.BACKGROUND, Label.TARGET)
+            )
             self._weigh(candidate, around, situation)
         return None
 
@@ -122,7 +131,9 @@ class MeanShift(Method):
             return down, np.clip((size.real + 1) / 2 - abs(columns - centre.real), 0, 1)
 
         def contrast(centre: complex, size: complex) -> float:
-            inner, outer = (float(down @ weights @ across) for down, across in (kernel(centre, size), kernel(centre, RING * size)))
+            inner, outer = (
+                float(down @ weights @ across) for down, across in (kernel(centre, size), kernel(centre, RING * size))
+            )
             return (inner - (outer - inner) / (RING**2 - 1)) / (size.real * size.imag)
 
         centre, size = (situation.expected.position - cells.corner) / cells.pitch, self._size / cells.pitch

@@ -1,7 +1,6 @@
 """A mixture of Gaussians in two dimensions, fitted to weighted points such as a histogram's bins."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +28,10 @@ class GaussianMixture:
     covariances: Floats
 
     @classmethod
-    def fit(cls, points: Floats, weights: Floats, count: int, min_variances: Floats) -> Self:
+    def fit(cls, points: Floats, weights: Floats, count: int, min_variances: Floats) -> "GaussianMixture":
         """By k-means, then expectation maximisation. `weights` sum to 1."""
 
-        def maximise(members: Floats) -> Self:
+        def maximise(members: Floats) -> GaussianMixture:
             shares = members.T * weights + 1e-12
             mass = shares.sum(axis=1)
             means = shares @ points / mass[:, None]

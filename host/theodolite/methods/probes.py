@@ -4,7 +4,17 @@ from theodolite.methods.base import Situation
 from theodolite.methods.windows import clamp, velocity_registers
 from theodolite_hdl.protocol.profile import MAX_SIDE
 from theodolite_hdl.protocol.registers import MAX_STEP, WINDOWS, Settings, Window
-from theodolite_hdl.protocol.reports import BULK_PAYLOAD, MAX_PEAKS, PACKET_OVERHEAD, Grid, Kind, Peak, Stamp, Status, wire_bytes
+from theodolite_hdl.protocol.reports import (
+    BULK_PAYLOAD,
+    MAX_PEAKS,
+    PACKET_OVERHEAD,
+    Grid,
+    Kind,
+    Peak,
+    Stamp,
+    Status,
+    wire_bytes,
+)
 
 _URGENT_BYTES = wire_bytes(Kind.STATUS, Status.length()) + WINDOWS * wire_bytes(
     Kind.PEAKS, Grid.length() + MAX_PEAKS * Peak.length()

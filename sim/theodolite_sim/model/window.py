@@ -16,7 +16,9 @@ OUTSIDE = len(Label)
 class View:
     """The smallest rectangle of the picture that holds the window, `age` frames after its commit's frame."""
 
-    def __init__(self, picture: Picture, window: Window, table: Plane, age: int, features: Features | None = None) -> None:
+    def __init__(
+        self, picture: Picture, window: Window, table: Plane, age: int, features: Features | None = None
+    ) -> None:
         self.picture, self.window, self.table, self.age = picture, window, table, age
         self.features = features or Features()
         height, width = picture.luma.shape

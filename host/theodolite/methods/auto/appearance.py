@@ -88,7 +88,9 @@ class Appearance:
         if anchor:
             likeness = _compare(self.template, self.views, self._weights, 0)
             nearest = _most_trusted(likeness)
-            template = template + anchor * max(float(likeness[nearest]), 0) * (self.views[nearest][self._kept] - template)
+            template = template + anchor * max(float(likeness[nearest]), 0) * (
+                self.views[nearest][self._kept] - template
+            )
         weighted = template * self._weights[self._kept]
         squares = cv2.transform(features * features, np.ones((1, 4)))
         energy = cv2.sepFilter2D(squares, -1, self._across[columns], self._down[rows], borderType=cv2.BORDER_CONSTANT)
@@ -107,7 +109,9 @@ class Appearance:
     def growth(self, scene: Scene, centre: complex, step: float = 0.08) -> float:
         """The factor by which the target seems to have grown. The template follows any drift, so old views judge."""
         position, scenes = scene.to_picture(centre), (scene.zoomed(1 / (1 + step)), scene, scene.zoomed(1 + step))
-        scores = np.array([_compare(patch(each.features, each.to_index(position)), self.views, self._weights, 0) for each in scenes])
+        scores = np.array(
+            [_compare(patch(each.features, each.to_index(position)), self.views, self._weights, 0) for each in scenes]
+        )
         smaller, same, larger = scores[:, _most_trusted(scores[1])].tolist()
         return 1 + step * vertex(smaller, same + STILL, larger)
 

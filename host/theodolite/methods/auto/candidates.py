@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
-from theodolite.methods.auto.history import LOST_FRAMES, History
+from theodolite.methods.auto.history import History
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.spots import Spots
 
 BYSTANDER_FRAMES = 3  # seen beside the target this often, a spot is something else
 RESPONSE_SPREAD, SPREAD_FRAMES = 0.4, 25  # of the log response, and the time over which that doubles
 CROWD_REACH = 30
-UNREACHABLE = 80  # pixels that a steady target cannot have crossed just after it vanished
+EARLY_FRAMES, UNREACHABLE = range(4, 13), 24  # by then a jerk of the camera would have been caught
 
 # Costs are like twice a negative log likelihood.
 UNKNOWN_RESPONSE_COST, WRONG_SIGN_COST, CROWD_COST, FLICKER_COST = 3.0, 6.0, 1.5, 1.0
@@ -54,7 +54,7 @@ class Candidates(Spots):
         return np.where(self.seen_within(within_frames), costs - EVIDENCE_GAIN * spots["evidence"], np.inf)
 
     def vouch(self, look: Look) -> bool:
-        """Gather evidence for a near miss that stands alone close by, as a bird does in another pose. True if enough."""
+        """Gather evidence for a near miss that stands alone close by, like a bird in a new pose. True if enough."""
         alone = look.outline is not None and look.outline.prominence > VOUCH_PROMINENCE
         if not alone or self._history.distance(look.position) > VOUCH_REACH + self._target.span:
             return False
@@ -71,8 +71,13 @@ class Candidates(Spots):
             refused &= ~self.on(spared)
         spots["refused"][refused] = history.frame
         spots["refusals"][refused] += 1
-        if history.steady and history.missed <= 2 * LOST_FRAMES:
-            spots["beside"][refused & ~self.near(history.held_at, UNREACHABLE + self._target.span)] += BYSTANDER_FRAMES
+
+    def rule_out_early(self) -> None:
+        """What is in view, away from its course, while a steady target has only just vanished, is something else."""
+        history = self._history
+        if history.steady and history.missed in EARLY_FRAMES:
+            away = ~self.near(history.expected, UNREACHABLE + self._target.span)
+            self.all["beside"][away & self.seen_within()] += 1
 
     def confirm(self, look: Look) -> None:
         """The target is beyond doubt at `look`."""

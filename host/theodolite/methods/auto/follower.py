@@ -10,11 +10,12 @@ from theodolite.methods.auto.history import LOST_FRAMES, STALE_FRAMES, History
 from theodolite.methods.auto.search import Verdict, recognise, search
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.base import Measurement
+from theodolite.methods.probes import step_near
 from theodolite.methods.windows import clamp
 from theodolite.motion import Prediction
 
-GUESS_MARGIN = 0.2
-JUMP_COST, JUMP_LEAD, JUMP_FRAMES, GUESS_COST = 4.0, 1.5, 3, 5.0
+GUESS_MARGIN, LEAD_MARGIN = 0.2, 0.3
+JUMP_COST, JUMP_LEAD, JUMP_FRAMES, GUESS_COST, MAX_ALLOWANCE = 4.0, 1.5, 7, 5.0, 4.0
 PEAK_CONFIDENCE = 0.6
 LEAP = 40  # pixels; a longer step says nothing of the target's speed
 STEADY_SIGMA = 4
@@ -31,6 +32,8 @@ class Follower:
         self.candidates = Candidates(target, self.history)
         self._suspect: Look | None = None
         self._suspect_frame, self._belief = frame, 0.0
+        self._surprise = 0j
+        self.lead: complex | None = None  # a near miss in a coarse chip, which deserves a fine one
 
     @property
     def suspect(self) -> Look | None:
@@ -60,10 +63,13 @@ class Follower:
             target.adopt(rival)
             margin, look = 0.0, rival
         found = margin >= 0 or candidates.vouch(look)
+        coarse = look.scene.chip.pitch > step_near(target.zoom)
+        self.lead = look.position if coarse and not found and margin > -LEAD_MARGIN else None
         if not found or len(chips) > 1:
             for chip in chips:
                 candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
         if not found:
+            candidates.rule_out_early()
             return self._without_match(Verdict(margin, look), expected)
 
         target.learn(look)
@@ -77,10 +83,16 @@ class Follower:
 
     def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:
         target, history = self.target, self.history
-        leapt = history.missed > LOST_FRAMES or abs(position - history.expected) > LEAP + target.span / 2
+        surprise = position - history.expected
+        # One long step is a jerk; two the same way are a pan.
+        panning = (surprise * self._surprise.conjugate()).real > (LEAP / 2) ** 2
+        leapt = history.missed > LOST_FRAMES or (abs(surprise) > LEAP + target.span / 2 and not panning)
+        self._surprise = surprise
         history.held_frame, history.held_at, history.carried_to = history.frame, position, position
         shape = target.orientation_deg, target.elongation
-        return Measurement(position, target.size.real, target.size.imag, confidence, sigma, *shape, leapt=leapt, identified=True)
+        return Measurement(
+            position, target.size.real, target.size.imag, confidence, sigma, *shape, leapt=leapt, identified=True
+        )
 
     def _challenge(self, chips: Sequence[Cells], expected: Prediction, unmatched: bool) -> Look | None:
         """The identity check: the best candidate in each chip, against the views in which the target stood clear."""
@@ -108,12 +120,14 @@ class Follower:
         if self.suspect:
             return Measurement(self.suspect.position, guessed=True)
         costs = candidates.costs(expected.sigma)
-        if costs.min(initial=np.inf) < GUESS_COST:
-            n = costs.argmin()
-            position, unrivalled = complex(candidates.all["position"][n]), (costs < costs[n] + JUMP_LEAD).sum() == 1
+        recent = candidates.response and self.history.stale <= JUMP_FRAMES
+        least, runner_up = np.sort(np.r_[costs, np.inf, np.inf])[:2]
+        # The further a peak leads all others, the worse it may fit.
+        allowance = min(runner_up - least - JUMP_LEAD, MAX_ALLOWANCE) if recent and least < np.inf else -np.inf
+        if least < GUESS_COST + max(allowance, 0):
+            position = complex(candidates.all["position"][costs.argmin()])
             # The camera has jerked the target out of its chip: one peak fits, and no chip has refused it.
-            recent = candidates.response and self.history.stale <= JUMP_FRAMES
-            if costs[n] < JUMP_COST and unrivalled and recent and not candidates.on(best.look)[n]:
+            if allowance >= 0 and least < JUMP_COST + allowance / 2 and not candidates.on(best.look)[costs.argmin()]:
                 return self.hold(position, PEAK_CONFIDENCE, self.target.peak_step)
             return Measurement(position, guessed=True)
         return Measurement(best.look.position, guessed=best.margin > -GUESS_MARGIN)

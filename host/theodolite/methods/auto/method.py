@@ -29,7 +29,7 @@ class Auto(Method):
         if self._parts is None:
             return [Program(window, cells=first_chip(expected.position, self.box, self.windows))]
         follower, planner = self._parts
-        probes = zip_longest(planner.chips(expected, follower.suspect), planner.peaks(expected))
+        probes = zip_longest(planner.chips(expected, follower.suspect, follower.lead), planner.peaks(expected))
         return [Program(window, cells=cells or CellProbe(), peaks=peaks) for cells, peaks in probes]
 
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:

@@ -77,7 +77,9 @@ def _outline(area: Image, corner: complex, centre: complex, size: complex) -> Ou
     moments = cv2.moments(np.minimum(own, level))
     x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
     angle, length, breadth = long_axis(xx + PIXEL_VARIANCE, xy, yy + PIXEL_VARIANCE)
-    return Outline(corner + complex(x, y), complex(across, down), angle, length / breadth, peak, peak / max(noise, MIN_NOISE))
+    return Outline(
+        corner + complex(x, y), complex(across, down), angle, length / breadth, peak, peak / max(noise, MIN_NOISE)
+    )
 
 
 def summit(detail: Image, centre: complex, size: complex) -> complex:
@@ -90,7 +92,9 @@ def summit(detail: Image, centre: complex, size: complex) -> complex:
     return corner + complex(moments["m10"], moments["m01"]) / moments["m00"] if moments["m00"] else centre
 
 
-def object_in_box(detail: Image, centre: complex, size: complex, from_point: bool) -> tuple[complex | None, Outline | None]:
+def object_in_box(
+    detail: Image, centre: complex, size: complex, from_point: bool
+) -> tuple[complex | None, Outline | None]:
     """The one thing that a loose box, or a click, was meant for: a point on it and, if it has one, its outline."""
     rows, columns = np.ogrid[: detail.shape[0], : detail.shape[1]]
     off_centre = ((columns - centre.real) / size.real) ** 2 + ((rows - centre.imag) / size.imag) ** 2

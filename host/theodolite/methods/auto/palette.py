@@ -52,7 +52,9 @@ class Palette:
         """About 1 where the scene is coloured as the target and its surround usually are, and 0 where it is plain."""
         likeness = cv2.resize(self._likeness(_bins(scene.chip)[0]), scene.detail.shape[::-1])
         inner, outer = (
-            cv2.blur(likeness, (round(share * size.real) | 1, round(share * size.imag) | 1), borderType=cv2.BORDER_REPLICATE)
+            cv2.blur(
+                likeness, (round(share * size.real) | 1, round(share * size.imag) | 1), borderType=cv2.BORDER_REPLICATE
+            )
             for share in (INNER, OUTER)
         )
         ring = (outer * OUTER**2 - inner * INNER**2) / (OUTER**2 - INNER**2)
@@ -62,7 +64,9 @@ class Palette:
         bins, pitch = _bins(chip)
         centre = (position - chip.corner) / pitch - (0.5 + 0.5j)
         rows, columns = (np.arange(side) for side in bins[0].shape)
-        out = 2 * pitch * np.maximum(abs(columns - centre.real) / size.real, abs(rows[:, None] - centre.imag) / size.imag)
+        out = (
+            2 * pitch * np.maximum(abs(columns - centre.real) / size.real, abs(rows[:, None] - centre.imag) / size.imag)
+        )
         inside, ring, around = out <= INNER, (out > INNER) & (out <= OUTER), (out > 1.1) & (out < 4)
         if min(map(np.count_nonzero, (inside, ring, around))) < 4:
             return

@@ -19,6 +19,7 @@ CHALLENGE_EVERY = 3
 SUSPECT_SQUARES = 18
 TILE_FRAMES, TILES = 10, 3
 MIN_FLOOR = 8
+ROOM_SIGMAS, CHIP_REACH, MIN_SQUARES = 2.0, 20, 6
 LOOK_ALIKE = 1.4
 LIKELY_COST = 4.0
 RING, RING_SQUARES = (1, -1, 1j, -1j, 1 + 1j, -1 - 1j, 1 - 1j, -1 + 1j), 28
@@ -39,18 +40,22 @@ def first_chip(centre: complex, box: Box, windows: int) -> CellProbe:
 
 
 class Planner:
-    def __init__(self, target: Target, history: History, candidates: Candidates, picture: complex, windows: int) -> None:
+    def __init__(
+        self, target: Target, history: History, candidates: Candidates, picture: complex, windows: int
+    ) -> None:
         self._target, self._history, self._candidates = target, history, candidates
         self._picture, self._windows = picture, windows
         self._tile = self._around = 0
 
-    def chips(self, expected: Prediction, suspect: Look | None) -> list[CellProbe]:
+    def chips(self, expected: Prediction, suspect: Look | None, lead: complex | None) -> list[CellProbe]:
         """One large chip on a held target. In doubt, a smaller one for each window, on the likeliest places."""
         target, history, spots = self._target, self._history, self._candidates
         widen = WIDEN if history.missed else 1.0
         if history.missed > LOST_FRAMES and history.frame % 2 and not target.is_spot:
             widen *= 2
-        home = expected.position, step_near(target.zoom * widen)
+        # A jerky target needs room more than detail, while there are squares enough to show its shape.
+        roomy = min((ROOM_SIGMAS * expected.sigma + target.span / 2) / CHIP_REACH, target.span / MIN_SQUARES)
+        home = expected.position, step_near(max(target.zoom * widen, roomy))
         places = [home]
         if history.missed or (history.stale > STALE_FRAMES and history.frame % CHALLENGE_EVERY == 0):
             costs = spots.costs(expected.sigma, within_frames=2 * (history.missed > 2))
@@ -62,6 +67,8 @@ class Planner:
                 places = [(history.carried_to + RING[self._around % len(RING)] * RING_SQUARES * home[1], home[1])]
             else:
                 places = []
+            if lead is not None:
+                places = [(lead, step_near(target.zoom)), *places][: self._windows]
             if suspect and suspect.outline:
                 step = step_near(abs(suspect.outline.size) * suspect.scene.zoom / SUSPECT_SQUARES)
                 places = [(suspect.position, step), *places][: self._windows]
@@ -79,7 +86,7 @@ class Planner:
         target, history = self._target, self._history
         turn = history.frame if history.stale > 2 else 0
         step = target.peak_step
-        reach = 8 * step + 40 + 2 * history.missed
+        reach = 8.0 * step + 40 + 2 * history.missed
         centre = expected.position
         if history.missed:
             centre = (centre + history.carried_to) / 2

@@ -65,11 +65,15 @@ class Scene:
 
         Contrast saturates near the target's own, so that a bright pole beside it does not drown it.
         """
-        level_weight, flattening = (spot + (shape - spot) * self._shapeliness for spot, shape in (LEVEL_WEIGHTS, FLATTENING))
+        level_weight, flattening = (
+            spot + (shape - spot) * self._shapeliness for spot, shape in (LEVEL_WEIGHTS, FLATTENING)
+        )
         level = np.tanh(self.detail / np.float32(SATURATION * self.contrast))
         gx, gy = (cv2.Sobel(level, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
         strength = cv2.magnitude(gx, gy)
         local = cv2.blur(strength, (7, 7))
         gain = EDGE_WEIGHT * (1 + 0.1 * flattening) / (1 + flattening * local)
         turn = gain / (strength + 1e-3)
-        return cv2.merge([level_weight * level, gain * (strength - local), (gx * gx - gy * gy) * turn, 2 * gx * gy * turn])
+        return cv2.merge(
+            [level_weight * level, gain * (strength - local), (gx * gx - gy * gy) * turn, 2 * gx * gy * turn]
+        )

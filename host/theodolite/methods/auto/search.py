@@ -13,8 +13,8 @@ from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.probes import vertex
 
 # Thresholds lie below the target's usual similarity: far below to stay on it, just below to find it again.
-HOLD_DROP, MIN_HOLD = 0.42, 0.3
-MAX_REGAIN_DROP, REGAIN_DROP, REGAIN_SLOPE, MIN_REGAIN, RELAX = 0.18, 0.07, 2.0, 0.5, 0.003
+HOLD_DROP, MIN_HOLD = 0.42, 0.26
+MAX_REGAIN_DROP, REGAIN_DROP, REGAIN_SLOPE, MIN_REGAIN, RELAX = 0.18, 0.03, 2.5, 0.5, 0.003
 RECOGNISE = 0.6
 
 MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
@@ -29,7 +29,9 @@ class Verdict(NamedTuple):
 
 
 def _remoteness(target: Target, history: History, position: complex) -> float:
-    return REMOTE_DOUBT * math.log1p((history.distance(position) / (30 + target.span + REACH_GROWTH * history.stale)) ** 2)
+    return REMOTE_DOUBT * math.log1p(
+        (history.distance(position) / (30 + target.span + REACH_GROWTH * history.stale)) ** 2
+    )
 
 
 def _thresholds(target: Target, history: History) -> tuple[float, float]:
@@ -67,7 +69,9 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
     margin = look.similarity - float(needed[y, x]) - _remoteness(target, history, look.position)
     if target.is_spot and candidates.response and far[y, x] > 2:
         # Any speck has a spot's shape, so one off the course must have its strength too.
-        ratios = candidates.all["response"][candidates.near(look.position, 2 + 2 * target.peak_step)] / candidates.response
+        ratios = (
+            candidates.all["response"][candidates.near(look.position, 2 + 2 * target.peak_step)] / candidates.response
+        )
         margin -= UNPEAKED_DOUBT * (ratios.max(initial=0) < 0.45)
     return Verdict(margin, look)
 

@@ -22,6 +22,7 @@ TEXTURED_PROMINENCE, TEXTURED_SPAN = 14, 12
 TEMPLATE_RATE, CLEAR_RATE, QUALITY_RATE, CONTRAST_RATE, SPOT_FADE_RATE = 0.12, 0.05, 0.08, 0.2, 0.08
 GROW_RATE, SHRINK_RATE, SCALE_RATE, CENTRE_RATE, SUMMIT_RATE = 0.3, 0.15, 0.15, 0.5, 0.3
 UNCLEAR_SLOWDOWN, ANCHOR = 0.6, 0.5
+HASTE = 0.5  # more for a shape that changes fast, if there are clear views to come back to
 
 MIN_RESIZE, MAX_RESIZE, SIZING_PROMINENCE, SCALING_SIMILARITY = 0.6, 2.5, 6, 0.7
 MAX_STRETCH, SAME_SHAPE = 1.7, 0.6
@@ -34,7 +35,7 @@ class Look(NamedTuple):
 
     scene: Scene
     position: complex
-    index: complex  # of the match, in the scene
+    match: complex  # in the scene's pixels
     similarity: float
     outline: Outline | None
 
@@ -95,7 +96,10 @@ class Target:
         if found:
             centre, size = scene.to_picture(found.centre), found.size * scene.zoom
         elif seed is not None:
-            centre, size = scene.to_picture(seed), complex(*(min(side / 2, SPECK_SIZE * chip.pitch) for side in (box.width, box.height)))
+            centre, size = (
+                scene.to_picture(seed),
+                complex(*(min(side / 2, SPECK_SIZE * chip.pitch) for side in (box.width, box.height))),
+            )
         target = cls(chip, centre, size, clear=bool(found), compact=seed is not None)
         if found:
             target.orientation_deg, target.elongation = found.orientation_deg, found.elongation
@@ -137,7 +141,9 @@ class Target:
         return self._uses_palette and (scene.chip.chroma is not None) == self._colour
 
     def _palette_weight(self, scene: Scene) -> float:
-        return min(self._palette.weight, CLEAR_COLOUR_WEIGHT if self._has_stood_clear else 1) * self._palette_fits(scene)
+        return min(self._palette.weight, CLEAR_COLOUR_WEIGHT if self._has_stood_clear else 1) * self._palette_fits(
+            scene
+        )
 
     def scene(self, chip: Cells) -> Scene:
         return Scene(chip, self.zoom, _mean_side(self.size), self.contrast)
@@ -180,7 +186,7 @@ class Target:
         doubt /= 1 + time_away
         if self.is_spot or abs(size) < SPECK_SIZE:
             doubt += SPOT_DOUBT
-        elif found.prominence > LONE_PROMINENCE and fade > 0.2:
+        elif self._has_stood_clear and found.prominence > LONE_PROMINENCE and fade > 0.2:
             doubt -= LONE_CREDIT
         similarity = self._appearance.recognise(scene, index, size / scene.zoom) - doubt
         return Look(scene, position, index, similarity, found._replace(centre=index, size=size / scene.zoom))
@@ -189,10 +195,10 @@ class Target:
         """Start afresh from a look that was recognised."""
         assert look.outline
         self.size, self.contrast, self.clear = look.outline.size * look.scene.zoom, look.scene.contrast, 1.0
-        self._appearance.learn(look.scene, look.index, 1.0)
+        self._appearance.learn(look.scene, look.match, 1.0)
 
     def learn(self, look: Look) -> None:
-        scene, index, found = look.scene, look.index, look.outline
+        scene, index, found = look.scene, look.match, look.outline
         size, pace = self.size / scene.zoom, 1.0
         self.clear += CLEAR_RATE * (bool(found) - self.clear)
         if self._palette_fits(scene):
@@ -203,7 +209,9 @@ class Target:
             self.size += rate * (found.size * scene.zoom - self.size)
             self.orientation_deg, self.elongation = found.orientation_deg, found.elongation
         elif self.is_spot:
-            if look.similarity < self.quality - MERGED_DROP:  # it is passing a pole or a twig, which must not be learned
+            if (
+                look.similarity < self.quality - MERGED_DROP
+            ):  # it is passing a pole or a twig, which must not be learned
                 self.quality -= 0.002
                 return
             index += SUMMIT_RATE * (summit(scene.detail, index, size) - index)
@@ -214,7 +222,8 @@ class Target:
 
         change = (found.contrast if found else strongest(scene.detail, index, size)) - self.contrast
         self.contrast += (SPOT_FADE_RATE if change < 0 and self.is_spot else CONTRAST_RATE) * pace * change
-        self._appearance.learn(scene, index, pace * TEMPLATE_RATE)
+        haste = HASTE * (1 - min(look.similarity, 1)) * (self._has_stood_clear and not self.is_spot)
+        self._appearance.learn(scene, index, pace * (TEMPLATE_RATE + haste))
         self._appearance.resize(self.size / self.zoom)
         stands_clear = bool(found) and self.clear > 0.5
         if stands_clear:
