@@ -16,11 +16,11 @@ def view(luma, chroma=None):
 
 def test_spots_are_peaks_and_edges_and_poles_are_not():
     luma = np.full((100, 140), 100)
-    luma[70:], luma[:, 100:104] = 30, 250
+    luma[:, 124:], luma[:, 100:104] = 30, 250
     luma[20:24, 30:34], luma[40:44, 60:64] = 140, 90
     probe = PeakProbe(0, 0, 140, 100, 2)
     peaks = decode_peaks(probes.peaks(view(luma), probe), probe)
-    assert peaks.positions[:2].tolist() == [32 + 22j, 62 + 42j] and peaks.responses.tolist() == [40 * 8, -10 * 8]
+    assert peaks.positions.tolist() == [32 + 22j, 62 + 42j] and peaks.responses.tolist() == [40 * 8, -10 * 8]
 
 
 def test_a_chip_is_the_mean_picture_and_is_pushed_inside_it():

@@ -63,14 +63,12 @@ class Candidates(Spots):
         evidence[vouched] = np.maximum(EVIDENCE_MEMORY * evidence[vouched] + gain, 0)
         return bool((evidence[vouched] >= ENOUGH_EVIDENCE).any())
 
-    def refuse(self, chip: Cells, spared: Look | None) -> None:
-        """The chip has shown that its spots are not the target."""
+    def refuse(self, chip: Cells, near_miss: Look | None) -> None:
+        """The chip has shown that its spots are not the target. A near miss may be looked at again at once."""
         spots, history = self.all, self._history
         refused = self.inside(chip, 4) & (spots["evidence"] == 0)
-        if spared:
-            refused &= ~self.on(spared)
-        spots["refused"][refused] = history.frame
         spots["refusals"][refused] += 1
+        spots["refused"][refused & ~self.on(near_miss) if near_miss else refused] = history.frame
 
     def rule_out_early(self) -> None:
         """What is in view, away from its course, while a steady target has only just vanished, is something else."""

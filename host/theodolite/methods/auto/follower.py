@@ -57,12 +57,15 @@ class Follower:
     def take_chips(self, frame: int, chips: Sequence[Cells], expected: Prediction) -> Measurement:
         target, history, candidates = self.target, self.history, self.candidates
         history.frame, history.expected = frame, expected.position
-        margin, look = max((search(chip, target, history, candidates, expected.sigma) for chip in chips), key=_margin)
+        verdicts = [search(chip, target, history, candidates, expected.sigma) for chip in chips]
+        margin, look = max(verdicts, key=_margin)
         doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
         if doubtful and (rival := self._challenge(chips, expected, margin < 0)):
             target.adopt(rival)
             margin, look = 0.0, rival
-        found = margin >= 0 or candidates.vouch(look)
+        if margin < 0 and (vouched := [each.look for each in verdicts if candidates.vouch(each.look)]):
+            margin, look = 0.0, vouched[0]
+        found = margin >= 0
         coarse = look.scene.chip.pitch > step_near(target.zoom)
         self.lead = look.position if coarse and not found and margin > -LEAD_MARGIN else None
         if not found or len(chips) > 1:

@@ -25,7 +25,7 @@ UNCLEAR_SLOWDOWN, ANCHOR = 0.6, 0.5
 HASTE = 0.5  # more for a shape that changes fast, if there are clear views to come back to
 
 MIN_RESIZE, MAX_RESIZE, SIZING_PROMINENCE, SCALING_SIMILARITY = 0.6, 2.5, 6, 0.7
-MAX_STRETCH, SAME_SHAPE = 1.7, 0.6
+MIN_STRETCH, MAX_STRETCH, SAME_SHAPE, RIGID_QUALITY = 1.1, 1.7, 0.6, 0.9
 KEEP_DROP, MERGED_DROP = 0.1, 0.15  # below the usual similarity
 SIZE_DOUBT, CONTRAST_DOUBT, SPOT_DOUBT, LONE_CREDIT, LONE_PROMINENCE = 0.3, 0.1, 0.2, 0.35, 15
 
@@ -166,7 +166,7 @@ class Target:
         if found:
             stretch = max((found.size.real + 2) / (size.real + 2), (found.size.imag + 2) / (size.imag + 2))
             # The same shape with a far longer outline has joined up with something.
-            joined = stretch > MAX_STRETCH and similarity > SAME_SHAPE
+            joined = stretch > min(MIN_STRETCH + 3 * (1 - self.quality), MAX_STRETCH) and similarity > SAME_SHAPE
             if joined or not MIN_RESIZE < _size_ratio(found.size, size) < MAX_RESIZE:
                 found = None
         position = scene.to_picture(found.centre if found and self.clear > 0.1 else index)
@@ -179,6 +179,8 @@ class Target:
         if not found:
             return None
         position, size = wide.to_picture(found.centre), found.size * wide.zoom
+        if not self._has_stood_clear and _size_ratio(size, self.size) > MAX_STRETCH:
+            return None  # the whole of something that the target is only the end of
         scene = _own_scene(chip, position, size)
         index, fade = scene.to_index(position), scene.contrast / self._clear_contrast
         doubt = SIZE_DOUBT * abs(math.log(_size_ratio(size, self._clear_size)))
@@ -215,6 +217,8 @@ class Target:
                 self.quality -= 0.002
                 return
             index += SUMMIT_RATE * (summit(scene.detail, index, size) - index)
+        elif self.quality > RIGID_QUALITY and self.clear > 0.55:  # something is crossing it
+            return
         else:
             pace = UNCLEAR_SLOWDOWN
             if self.clear <= 0.4 and look.similarity > SCALING_SIMILARITY:
