@@ -17,6 +17,7 @@ from theodolite_boards.catalogue import BOARDS, CAMERAS
 from theodolite_hdl.protocol.profile import PROFILES
 
 RESULTS = ("report.json", "top.bit")
+PLACEMENTS = 3  # the routed clock varies by several percent from seed to seed
 
 
 class BuildError(Exception):
@@ -62,12 +63,16 @@ def build(board: str, camera: str, out: Path, seed: int = 1) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         folder = Path(scratch)
         # The tools are run from here because Amaranth's script needs a shell, and this platform a programmer.
+        # Wide LUTs would cost more cells than they save in delay.
         platform.prepare(top, name="top", synth_opts="-nowidelut").extract(folder)
         _run("yosys", "top.ys", folder, log)
         chip = f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k --package CABGA381 --speed 6"
         files = "--json top.json --lpf top.lpf --textcfg top.config --report report.json"
-        _run("nextpnr-ecp5", f"{chip} {files} --seed {seed} --timing-allow-fail", folder, log)
-        report = json.loads((folder / "report.json").read_text())
+        for attempt in range(PLACEMENTS):
+            _run("nextpnr-ecp5", f"{chip} {files} --seed {seed + attempt} --timing-allow-fail", folder, log)
+            report = json.loads((folder / "report.json").read_text())
+            if all(clock["achieved"] >= clock["constraint"] for clock in report["fmax"].values()):
+                break
         check_timing(report, top.clocks_hz)
         _run("ecppack", "--compress --input top.config --bit top.bit", folder, log)
         for name in RESULTS:

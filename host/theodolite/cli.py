@@ -95,7 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--board", choices=BOARDS, required=True)
     add("--camera", choices=CAMERAS, required=True)
     add("--out", type=Path, required=True, metavar="DIR")
-    add("--seed", type=int, default=1, help="of the placer (%(default)s)")
+    add("--seed", type=int, default=1, help="the placer's first (%(default)s)")
     return parser
 
 

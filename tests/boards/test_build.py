@@ -5,6 +5,7 @@ import pytest
 from theodolite.cli import main
 from theodolite_boards import build, ulx3s
 from theodolite_boards.build import BuildError, check_timing
+from theodolite_boards.catalogue import BOARDS
 
 CLOCKS = 96_000_000, 24_000_000
 
@@ -35,6 +36,23 @@ def test_a_failed_build_keeps_the_last_bitstream(tmp_path, monkeypatch, capsys):
     (tmp_path / "top.bit").write_text("good")
     assert main(["build", "--board", "ulx3s-25f", "--camera", "ov7670", "--out", str(tmp_path)]) == 1
     assert "misses timing" in capsys.readouterr().err and (tmp_path / "top.bit").read_text() == "good"
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_each_board_is_placed_on_its_own_chip_until_timing_is_met(tmp_path, monkeypatch, board):
+    calls = []
+
+    def tools(tool, arguments, folder, log):
+        calls.append((tool, arguments))
+        achieved = 200 if "--seed 2" in arguments else 50
+        if tool == "nextpnr-ecp5":
+            (folder / "report.json").write_text(json.dumps(report(sync=(96, achieved), pixel=(24, 99))))
+        (folder / "top.bit").touch()
+
+    monkeypatch.setattr(build, "_run", tools)
+    build.build(board, "ov7670", tmp_path)
+    assert [tool for tool, _ in calls] == ["yosys", "nextpnr-ecp5", "nextpnr-ecp5", "ecppack"]
+    assert calls[1][1].startswith(f"--{board[-3:-1]}k ")
 
 
 def test_the_ulx3s_25f_builds_within_its_block_ram_budget(tmp_path):

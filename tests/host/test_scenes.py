@@ -49,7 +49,7 @@ def test_the_second_window_follows_the_plume(flight):
     for rocket, plume in held:
         nose = placed(np.array([-1j]), 0, 1, rocket.orientation_deg)[0]
         behind = complex(rocket.x - plume.x, rocket.y - plume.y) / nose
-        assert 15 < behind.real < 80 and abs(behind.imag) < behind.real / 2  # the smoke drifts
+        assert 15 < behind.real < 80 and abs(behind.imag) < 16  # the smoke drifts
 
 
 @pytest.mark.parametrize("lean", range(-85, 91, 5))

@@ -82,6 +82,6 @@ class Gilbert(ProjectedMethod):
         if self._target.pixels:
             self.fit_first_window(self._target.pixels / area)
             # Weighted by size: the paper's equal priors would hand a few-pixel target every speck of the sky's noise.
-            plume = self._plume.counts()
+            plume = self._plume.counts() * (self._scenery * area < MIN_PLUME_PIXELS)
             plume -= max(MIN_PLUME_PIXELS, PLUME_CORE * plume.max())
             self.table = bayes_table(self._background.counts() * area + UNSEEN, plume, self._target.counts())
