@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import time
 import zlib
@@ -45,8 +46,22 @@ class Case:
         return [round(value) for value in (corner.real, corner.imag, size.real, size.imag)]
 
 
+def read_labels(path: Path) -> NDArray[np.float64]:
+    """x, y, width and height on each line. Public data sets part them with commas, tabs or spaces."""
+    labels = []
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        try:
+            label = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
+        except ValueError:
+            label = [np.nan]
+        if label and (len(label) != 4 or not np.isfinite(label).all()):
+            raise ValueError(f"{path}, line {number}: expected the numbers x,y,w,h, not {line!r}")
+        labels += label
+    return np.reshape(labels, (-1, 4))
+
+
 def load(folder: Path) -> Case:
-    x, y, width, height = np.loadtxt(folder / "groundtruth.txt", delimiter=",", ndmin=2, encoding="utf-8-sig").T
+    x, y, width, height = read_labels(folder / "groundtruth.txt").T
     source = folder / "img" if (folder / "img").is_dir() else folder / "video.mp4"
     frames = [frame.rgb() for frame in Clip(source, FPS).frames()]
     if len(frames) != len(x):

@@ -18,7 +18,7 @@ def test_it_scores_us_and_a_peer_against_the_labels(tmp_path):
         cv2.imwrite(str(tmp_path / "clip" / "img" / f"{n}.png"), shot.rgb[..., ::-1])
     labels = np.array([shot.box for shot in shots])
     labels[21:, 1] += 60
-    np.savetxt(tmp_path / "clip" / "groundtruth.txt", labels, delimiter=",")
+    np.savetxt(tmp_path / "clip" / "groundtruth.txt", labels, delimiter="\t", newline="\r\n")
     command = [sys.executable, SCRIPT, tmp_path, "--trackers", "auto", "kcf"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for condition in ("plain", "fast"):
