@@ -1,5 +1,7 @@
 """Which of the gateware's peaks may be the target."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from theodolite.methods.spots import Spots
 
 BYSTANDER_FRAMES = 3  # seen beside the target this often, a spot is something else
 RESPONSE_SPREAD, SPREAD_FRAMES = 0.4, 25  # of the log response, and the time over which that doubles
-CROWD_REACH = 30
+CROWD_REACH, CROWD_DOUBT = 30, 0.08
 EARLY_FRAMES, UNREACHABLE = range(4, 13), 24  # by then a jerk of the camera would have been caught
 
 # Costs are like twice a negative log likelihood.
@@ -19,6 +21,7 @@ BESIDE_COST, REFUSAL_COST, JUST_REFUSED_COST, EVIDENCE_GAIN = 2.0, 1.0, 8.0, 15.
 
 EVIDENCE_DROP, EVIDENCE_MEMORY, ENOUGH_EVIDENCE = 0.38, 0.8, 0.4
 VOUCH_PROMINENCE, VOUCH_REACH = 8, 60
+STARK_PROMINENCE, STARK_GAIN = 40, 0.08  # in an empty sky there is little else that it could be
 
 
 class Candidates(Spots):
@@ -27,6 +30,7 @@ class Candidates(Spots):
         self.response = 0.0  # the target's own, or 0 if it makes no peak
         self._target, self._history = target, history
         self._unpeaked = 0
+        self._usual_company = 0.0
 
     @property
     def bystanders(self) -> NDArray[np.bool_]:
@@ -34,6 +38,17 @@ class Candidates(Spots):
 
     def on(self, look: Look) -> NDArray[np.bool_]:
         return self.near(look.position, self._target.span / 2 + 1.5 * self._target.peak_step)
+
+    def _company(self, look: Look) -> int:
+        """How many spots about as strong as the target lie around `look`."""
+        strong = abs(self.all["response"]) > 0.6 * abs(self.response)
+        return int((self.near(look.position, CROWD_REACH + self._target.span) & strong & ~self.on(look)).sum())
+
+    def crowding(self, look: Look) -> float:
+        """The log of how much more company it has than the target had. Among many spots, one will match by chance."""
+        if not self._target.is_spot:  # a shape does not, and its own parts make peaks
+            return 0.0
+        return max(math.log((self._company(look) + 1) / (self._usual_company + 1)), 0)
 
     def costs(self, sigma: float, within_frames: int = 0) -> NDArray[np.float64]:
         """Of taking each spot for the target; infinite for those not seen lately."""
@@ -55,11 +70,16 @@ class Candidates(Spots):
 
     def vouch(self, look: Look) -> bool:
         """Gather evidence for a near miss that stands alone close by, like a bird in a new pose. True if enough."""
-        alone = look.outline is not None and look.outline.prominence > VOUCH_PROMINENCE
-        if not alone or self._history.distance(look.position) > VOUCH_REACH + self._target.span:
+        prominence = look.outline.prominence if look.outline else 0.0
+        if prominence <= VOUCH_PROMINENCE or self._history.distance(look.position) > VOUCH_REACH + self._target.span:
             return False
-        evidence, vouched = self.all["evidence"], self.on(look) & self.seen_within() & ~self.bystanders
-        gain = look.similarity - (self._target.quality - EVIDENCE_DROP)
+        evidence, vouched = self.all["evidence"], self.on(look) & self.seen_within(3) & ~self.bystanders
+        gain = (
+            look.similarity
+            - CROWD_DOUBT * self.crowding(look)
+            - (self._target.quality - EVIDENCE_DROP)
+            + STARK_GAIN * (prominence > STARK_PROMINENCE)
+        )
         evidence[vouched] = np.maximum(EVIDENCE_MEMORY * evidence[vouched] + gain, 0)
         return bool((evidence[vouched] >= ENOUGH_EVIDENCE).any())
 
@@ -80,6 +100,7 @@ class Candidates(Spots):
     def confirm(self, look: Look) -> None:
         """The target is beyond doubt at `look`."""
         spots, own, current = self.all, self.on(look), self.seen_within()
+        self._usual_company += 0.3 * (self._company(look) - self._usual_company)
         spots["beside"][current & ~own] += 1
         spots["beside"][own] = spots["refusals"][own] = 0
         responses = spots["response"][current & own]

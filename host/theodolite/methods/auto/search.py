@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from theodolite.link.bodies import Cells
-from theodolite.methods.auto.candidates import Candidates
+from theodolite.methods.auto.candidates import CROWD_DOUBT, Candidates
 from theodolite.methods.auto.history import LOST_FRAMES, PATIENCE_FRAMES, History
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.probes import vertex
@@ -19,6 +19,7 @@ RECOGNISE = 0.6
 
 MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
 REACH_GROWTH = 0.5  # pixels a frame
+UNCLEAR_DOUBT = 0.06
 PULL = 0.4  # among matches that pass, nearness counts this much
 REMOTE_DOUBT, BYSTANDER_DOUBT, REFUSAL_DOUBT, UNPEAKED_DOUBT = 0.075, 0.25, 0.025, 0.2
 
@@ -67,6 +68,8 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
         index += complex(vertex(*similarity[y, x - 1 : x + 2].tolist()), vertex(*similarity[y - 1 : y + 2, x].tolist()))
     look = target.look(scene, index, float(similarity[y, x]), float(shape[y, x]))
     margin = look.similarity - float(needed[y, x]) - _remoteness(target, history, look.position)
+    if far[y, x] > 2 or history.missed > LOST_FRAMES:
+        margin -= CROWD_DOUBT * candidates.crowding(look) + UNCLEAR_DOUBT * target.clear * (not look.outline)
     if target.is_spot and candidates.response and far[y, x] > 2:
         # Any speck has a spot's shape, so one off the course must have its strength too.
         ratios = (
