@@ -58,7 +58,9 @@ class Follower:
         target, history, candidates = self.target, self.history, self.candidates
         history.frame, history.expected = frame, expected.position
         verdicts = [search(chip, target, history, candidates, expected.sigma) for chip in chips]
-        margin, look = max(verdicts, key=_margin)
+        # What has not stood clear for a while may be clutter, and gives way to a match that does.
+        clear = [each for each in verdicts if each.margin >= 0 and each.look.outline and history.stale > STALE_FRAMES]
+        margin, look = max(clear or verdicts, key=_margin)
         doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
         if doubtful and (rival := self._challenge(chips, expected, margin < 0)):
             target.adopt(rival)
