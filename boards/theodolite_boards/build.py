@@ -17,7 +17,7 @@ from theodolite_boards.catalogue import BOARDS, CAMERAS
 from theodolite_hdl.protocol.profile import PROFILES
 
 RESULTS = ("report.json", "top.bit")
-PLACEMENTS = 3  # the routed clock varies by several percent from seed to seed
+PLACEMENTS = 5  # the routed clock varies by over a tenth from seed to seed
 
 
 class BuildError(Exception):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,13 +31,15 @@ from theodolite_sim.picture import Engine, Picture
 from theodolite_sim.rtl import CompileError, Rtl
 
 
-def _engine(name: str, width: int, height: int) -> Engine:
-    """With the smallest profile that takes the picture."""
+def _engine(options: Options, width: int, height: int) -> Engine:
+    """With the smallest profile that takes the picture and holds what the run needs."""
     profile = next((profile for profile in PROFILES.values() if profile.fits(width, height)), None)
     if profile is None:
         raise InputError(f"the picture is {width}x{height}, above the limit of {MAX_SIDE}x{MAX_SIDE}")
+    if options.method == "gilbert" and not (options.acquire or options.template):
+        profile = replace(profile, features=False)  # idle stages would still take most of the rtl engine's time
     try:
-        return Rtl(profile) if name == "rtl" else Model(profile)
+        return Rtl(profile) if options.engine == "rtl" else Model(profile)
     except CompileError as error:
         raise InputError(str(error)) from error
 
@@ -62,7 +65,7 @@ class Run:
         if bool(boxes) == bool(options.acquire or options.template):
             raise InputError("give either --box or --point, or else --acquire or --template")
         self.tracker = Tracker(width, height, boxes or _finder(options, width, height), options)
-        self.engine = _engine(options.engine, width, height)
+        self.engine = _engine(options, width, height)
         self.stats = Stats()
         self._commands = self.tracker.commands()
 

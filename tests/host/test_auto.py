@@ -23,6 +23,14 @@ def test_a_loose_box_or_a_near_click_finds_the_object_itself(pointed):
     assert result.locked.all() and abs(result.errors[10:]).max() < 2
 
 
+def test_the_same_pictures_always_give_the_same_track():
+    shots, clutter = list(TRIALS["sky to ground"](np.random.default_rng(0)))[:60], []
+    first = follow(shots).estimates
+    for size in range(1, 5):
+        clutter += [np.ones(size * n, np.float32) for n in range(2000, 9000, 333)]  # moves later arrays in memory
+        assert follow(shots).estimates == first
+
+
 def test_two_targets_share_the_link():
     rng = np.random.default_rng(2)
     shots = [shot._replace(rgb=np.hstack([shot.rgb, 255 - shot.rgb])) for shot in steady(AIRCRAFT, 14, 40)(rng)]

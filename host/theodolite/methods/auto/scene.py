@@ -70,7 +70,7 @@ class Scene:
         )
         level = np.tanh(self.detail / np.float32(SATURATION * self.contrast))
         gx, gy = (cv2.Sobel(level, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
-        strength = cv2.magnitude(gx, gy)
+        strength = np.sqrt(gx * gx + gy * gy)  # cv2.magnitude's last bit depends on memory alignment
         local = cv2.blur(strength, (7, 7))
         gain = EDGE_WEIGHT * (1 + 0.1 * flattening) / (1 + flattening * local)
         turn = gain / (strength + 1e-3)
