@@ -48,12 +48,13 @@ def _compile(profile: Profile, library: Path) -> None:
     library.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "datapath.v").write_text(to_verilog(datapath, "datapath"))
+        (folder / "datapath.v").write_text(to_verilog(datapath, "datapath", reset=False))
         definitions = "".join(f"constexpr long {name} = {value};\n" for name, value in constants.items())
         (folder / "shim.cpp").write_text(definitions + SHIM.read_text())
         command = ["verilator", "--cc", "--exe", "--build", "-j", str(os.cpu_count()), "-O3", "--x-assign", "fast"]
         command += ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-CFLAGS", "-fPIC", "-LDFLAGS", LINK_FLAGS]
-        command += ["-MAKEFLAGS", "OPT_FAST=-O2", "-o", "engine.so", "datapath.v", "shim.cpp"]
+        # Its data-flow pass would turn the branches that skip idle logic into arithmetic.
+        command += ["-fno-dfg", "-MAKEFLAGS", "OPT_FAST=-O2", "-o", "engine.so", "datapath.v", "shim.cpp"]
         done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if done.returncode:
             log = library.with_suffix(".log")

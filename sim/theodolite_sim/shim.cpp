@@ -36,9 +36,6 @@ extern "C" {
 Engine* engine_open() {
     auto engine = new Engine;
     engine->top.reports_ready = 1;
-    engine->top.rst = 1;
-    engine->tick();
-    engine->top.rst = 0;
     engine->settle();
     return engine;
 }
