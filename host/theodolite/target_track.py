@@ -13,7 +13,6 @@ from theodolite.motion import MotionFilter, Prediction
 from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
 
 SEEN_CONFIDENCE, SURE_CONFIDENCE, FADE = 0.35, 0.6, 0.35
-COURSE_SIGMAS = 1.0
 OVERSIZE_FILL = 0.85
 RESIZE_RATIO = 2.0
 TURN_DEG, TURN_ELONGATION = 30.0, 2.5
@@ -62,7 +61,7 @@ class TargetTrack:
         travel = expected.position - self._held.position
         if self._held_frame < self._measured_frame and travel:
             # An unseen target is taken to have gone on only as far as its course was sure.
-            trust = abs(travel) ** 2 / (abs(travel) ** 2 + (COURSE_SIGMAS * expected.sigma) ** 2)
+            trust = abs(travel) ** 2 / (abs(travel) ** 2 + expected.sigma**2)
             expected = Prediction(self._held.position + trust * travel, trust * expected.velocity, expected.sigma)
         # Beyond the edge there is nothing to see, so a lost target is awaited where it left.
         x, y = expected.position.real, expected.position.imag
@@ -82,10 +81,10 @@ class TargetTrack:
         self._measured_frame, self._confidence = report.frame, measurement.confidence
         self.state = TRANSITIONS[self.state][seen]
         locked = STRATEGIES[self.state].locked
-        # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
         if locked and measurement.leapt:
             self.motion.restart(report.time_s, measurement.position, measurement.sigma)
         elif locked or (Input.STRAYED in seen and Input.SURE in seen):
+            # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
             taken = self.motion.correct(report.time_s, measurement.position, measurement.sigma, measurement.confidence)
             if locked and not taken:
                 self.motion.restart(report.time_s, measurement.position, measurement.sigma)

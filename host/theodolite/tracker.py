@@ -90,7 +90,7 @@ class Tracker:
         if self._finder and self._finder.sightings and self.status:
             self._take_over(self._finder, self.status.frame)
         if self._options.plume and self.tracks and self.status:
-            self._tie_plume_to_target(self.status.time_s, self._plume_offset)
+            self._tie_plume_to_target(self.status.time_s)
 
     def _dispatch(self, report: Report, programs: Sequence[Program], age: int) -> None:
         if self._finder:
@@ -109,7 +109,7 @@ class Tracker:
         self.status = status
         self.commander.acknowledge(status)
 
-    def _tie_plume_to_target(self, time_s: float, offset: complex) -> None:
+    def _tie_plume_to_target(self, time_s: float) -> None:
         """Whichever of the two is held carries the other."""
         (target, plume), (seen, plume_seen) = self.tracks, (estimate.locked for estimate in self.estimates())
         here, there = (track.motion.predict(time_s) for track in self.tracks)
@@ -117,7 +117,7 @@ class Tracker:
         if seen and plume_seen and abs(there.position - here.position) < PLUME_REACH * size:
             self._plume_offset = there.position - here.position
         elif plume_seen and not seen and target.state is not State.ACQUISITION:
-            target.motion.correct(time_s, there.position - offset, size / 4, PLUME_CONFIDENCE)
+            target.motion.correct(time_s, there.position - self._plume_offset, size / 4, PLUME_CONFIDENCE)
         elif seen and here.velocity:
             plume.motion.restart(time_s, here.position - size * here.velocity / abs(here.velocity), size / 4)
 

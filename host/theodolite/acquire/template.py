@@ -34,7 +34,7 @@ def sweep_for(template: Planes, width: int, height: int, probe: Callable[[Planes
         centre = complex(across / 2 + rim, down / 2 + rim)
         request = gradient_probe(centre - offset * CELL_SIDE * step, columns, rows, step, colour=True)
         cells = decode_cells(probe(padded, request), request)
-        return Descriptor(cells.values, step, centre - cells.corner - cells.pitch * complex(columns, rows) / 2)
+        return Descriptor(cells.values, step, centre - cells.centre)
 
     fine = describe(1)
     if not fine.sums.any():

@@ -35,6 +35,11 @@ class Cells(NamedTuple):
     values: NDArray  # for gradients, with two more axes: plane and direction
     chroma: NDArray[np.uint8] | None = None  # of a colour chip: Cb and Cr at twice the pitch
 
+    @property
+    def centre(self) -> complex:
+        rows, columns = self.values.shape[:2]
+        return self.corner + self.pitch * complex(columns, rows) / 2
+
 
 def decode_cells(body: bytes, probe: CellProbe) -> Cells:
     """`probe` must have kept within the planes' capacities."""

@@ -40,10 +40,9 @@ class Hog(Method):
             return self._found(self._sweep.sightings[-1].position, 1.0, identified=True)
         cells = decode_cells(report.body, program.cells)
         if self._model is None:
-            rows, columns = cells.values.shape[:2]
-            if not rows * columns:
+            if not cells.values.size:
                 return Measurement()
-            offset = situation.expected.position - cells.corner - cells.pitch * complex(columns, rows) / 2
+            offset = situation.expected.position - cells.centre
             self._model = Descriptor(cells.values, program.cells.step, offset)
             return self._found(situation.expected.position, 1.0)
         if self._model.colour and not program.cells.colour:  # a tile of a sweep that has ended
