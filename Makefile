@@ -57,5 +57,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fpga,test]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fpga,mounts,test]'
 	touch $@ .venv/base

@@ -36,10 +36,14 @@ class Write(Record):
     extra: int = bits(8, "bytes that follow, less one")
 
 
-def encode_commit(header: CommandHeader, writes: Iterable[tuple[int, bytes]]) -> bytes:
-    """The bytes of a commit that stores each run of 1 to 256 bytes at its address."""
-    body = header.pack() + b"".join(Write(address, len(run) - 1).pack() + run for address, run in writes)
+def encode(body: bytes) -> bytes:
+    """The bytes of a command, with its CRC and delimiters."""
     body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
     end, escape = bytes([END]), bytes([ESCAPE])
     body = body.replace(escape, bytes([ESCAPE, ESCAPED_ESCAPE])).replace(end, bytes([ESCAPE, ESCAPED_END]))
     return end + body + end
+
+
+def encode_commit(header: CommandHeader, writes: Iterable[tuple[int, bytes]]) -> bytes:
+    """The bytes of a commit that stores each run of 1 to 256 bytes at its address."""
+    return encode(header.pack() + b"".join(Write(address, len(run) - 1).pack() + run for address, run in writes))

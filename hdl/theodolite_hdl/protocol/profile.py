@@ -12,6 +12,9 @@ class Profile:
     lanes: int = 1
     features: bool = False  # feature quantisers, cells and peaks: all that the methods besides the paper's need
     bulk_queue_bytes: int = 8192
+    # For a small chip on a fast link: it sends projections in place of fixes, keeps no credit, and its windows
+    # stay where they were put.
+    lean: bool = False
 
     def __post_init__(self) -> None:
         if not (1 < self.max_width <= MAX_SIDE and 1 < self.max_height <= MAX_SIDE):
@@ -20,6 +23,8 @@ class Profile:
             raise ValueError("a profile needs at least one lane")
         if self.features and self.lanes != 1:
             raise ValueError("the feature stages take one lane")
+        if self.lean and (self.features or self.lanes != 1 or max(self.max_width, self.max_height) > 1023):
+            raise ValueError("a lean profile has one lane, no feature stages, and sides of at most 1023 pixels")
 
     @property
     def max_beats(self) -> int:
@@ -39,4 +44,5 @@ PROFILES = {
     "ulx3s-25f": Profile(1920, 1080, features=True),
     "ulx3s-85f": Profile(MAX_SIDE, MAX_SIDE, features=True),
 }
+LEAN_PROFILE = Profile(752, 480, lean=True)
 DEFAULT_PROFILE = PROFILES["ulx3s-25f"]

@@ -30,13 +30,14 @@ class Settings(Record):
 
 
 @dataclass
-class Camera(Record):
-    """How to read the parallel camera port."""
+class Panel(Record):
+    """What the device shows. The preview holds the latest frame that was made with a `preview_step`.
 
-    invert_vsync: int = bits(1, "VSYNC is low between frames")
-    invert_href: int = bits(1, "HREF is low on valid bytes")
-    mono: int = bits(1, "one byte a pixel, in place of YUV 4:2:2")
-    chroma_first: int = bits(1, "bytes come as U Y V Y, in place of Y U Y V")
+    It is the luma of every such pixel of every such line, from the first, until the memory is full.
+    """
+
+    preview_step: int = bits(5, "0 leaves the preview as it is")
+    locked: int = bits(1, "lights the target lock LED")
 
 
 @dataclass
@@ -55,6 +56,7 @@ class Window(Record):
     project: int = bits(2, "the class whose pixels, inside the target region, are projected", default=Label.TARGET)
     fix: int = bits(1, "send a fix")
     histograms: int = bits(1, "send the histograms")
+    sharpness: int = bits(1, "send the target region's sharpness; needs the feature stages")
 
 
 @dataclass
@@ -134,7 +136,7 @@ def moved(start: int, velocity: int, age: int) -> int:
 
 
 SETTINGS_ADDRESS = 0x000
-CAMERA_ADDRESS = 0x020
+PANEL_ADDRESS = 0x020
 
 
 _WINDOW_OFFSETS = {Window: 0x00, Features: 0x10, CellProbe: 0x20, PeakProbe: 0x30}
@@ -152,6 +154,6 @@ def table_address(window: int) -> int:
 
 RESET_VALUES: dict[int, Record] = {
     SETTINGS_ADDRESS: Settings(),
-    CAMERA_ADDRESS: Camera(),
+    PANEL_ADDRESS: Panel(),
     **{window_address(window, record): record() for window in range(WINDOWS) for record in _WINDOW_OFFSETS},
 }

@@ -17,17 +17,27 @@ class Kind(IntEnum):
     STATUS = 0
     FIX = 1
     PEAKS = 2
-    HISTOGRAMS = 3
-    CELLS = 4
+    SHARPNESS = 3
+    PROJECTIONS = 4
+    AXES = 5
+    REPLY = 6
+    HISTOGRAMS = 7
+    CELLS = 8
+    PREVIEW = 9
 
     @property
     def urgent(self) -> bool:
-        """Urgent reports fit one packet, overtake bulk reports, and are sent whatever the credit."""
-        return self <= Kind.PEAKS
+        """Urgent reports overtake the others, and are sent whatever the credit. All but projections fit one packet."""
+        return self <= Kind.REPLY
+
+    @property
+    def service(self) -> bool:
+        """Service reports cost no credit, and only a board makes them."""
+        return self in (Kind.AXES, Kind.REPLY, Kind.PREVIEW)
 
 
 # The order in which bulk reports take turns at the credit.
-BULK_SLOTS = tuple((kind, window) for window in range(WINDOWS) for kind in Kind if not kind.urgent)
+BULK_SLOTS = tuple((kind, window) for window in range(WINDOWS) for kind in (Kind.HISTOGRAMS, Kind.CELLS))
 
 
 @dataclass
@@ -62,10 +72,11 @@ class Stamp(Record):
 class Status(Record):
     """Sent as each frame begins. The counters wrap."""
 
-    skipped: int = bits(16, "reports dropped for want of credit or of room in a queue")
-    missed: int = bits(16, "frames that began before the device was ready")
+    skipped: int = bits(8, "reports dropped for want of credit or of room in a queue")
+    missed: int = bits(8, "frames that began before the device was ready")
     applied: int = bits(8, "commits applied")
     refused: int = bits(8, "commands that were corrupt, out of date, too far ahead, or found the queue full")
+    damaged: int = bits(8, "earlier frames that had a line too few or too many, or of the wrong length")
 
 
 @dataclass
@@ -86,6 +97,23 @@ class Fix(Record):
     cross: int = bits(48, "sum of column number times the row's d")
     top: tuple[int, ...] = bits(16, "x and y, in sixteenths, of the centre of the area up to y_cuts[4]", repeat=2)
     bottom: tuple[int, ...] = bits(16, "likewise, of the rest", repeat=2)
+
+
+@dataclass
+class Tally(Record):
+    """In place of a fix, a lean build sends one of these for each column, then each row, that has projected pixels."""
+
+    position: int = bits(10, "the column or the row")
+    count: int = bits(10, "its pixels")
+    sum_x: int = bits(19, "for a row, the sum of their column numbers")
+    is_row: int = bits(1, "it is a row")
+
+
+@dataclass
+class Sharpness(Record):
+    """Highest where the picture is best focused."""
+
+    total: int = bits(40, "sum over the target region of (luma - that of the pixel to its left)^2; 0 in column 0")
 
 
 @dataclass
@@ -122,4 +150,4 @@ TAN_22_5 = (13, 32)  # the ratio that divides a gradient along an axis from a di
 def wire_bytes(kind: Kind, body_bytes: int) -> int:
     """What a report costs on the link."""
     payload = Stamp.length() + body_bytes
-    return payload + PACKET_OVERHEAD * (1 if kind.urgent else -(-payload // BULK_PAYLOAD))
+    return payload + PACKET_OVERHEAD * -(-payload // (URGENT_PAYLOAD if kind.urgent else BULK_PAYLOAD))

@@ -27,22 +27,27 @@ class Registers:
     def age(self, frame: int) -> int:
         return min(frame - self._frame_in_force, MAX_AGE)
 
-    def stage(self, data: bytes) -> None:
+    def stage(self, data: bytes) -> list[bytes]:
+        """Returns the intact commands that are not commits."""
+        immediate = []
         *whole, self._partial = (self._partial + data).split(bytes([commands.END]))
         for escaped in whole:
             command = _ESCAPED.sub(lambda match: _MEANINGS.get(match[1], bytes([commands.ESCAPE])), escaped)
             body, check = command[:-CRC_BYTES], int.from_bytes(command[-CRC_BYTES:], "little")
-            if len(body) >= CommandHeader.length() and zlib.crc32(body) == check:
+            if len(body) < CommandHeader.length() or zlib.crc32(body) != check:
+                self.refused += bool(command)
+            elif body[0] == commands.COMMIT:
                 self._staged.append(body)
-            elif command:
-                self.refused += 1
+            else:
+                immediate.append(body)
+        return immediate
 
     def apply_due(self, frame: int) -> None:
         """Get ready for `frame`."""
         while self._staged:
             header = CommandHeader.unpack(self._staged[0])
             lateness = (frame - header.frame + 0x8000) % 0x10000 - 0x8000
-            if header.kind != commands.COMMIT or not -MAX_LEAD <= lateness <= self.age(frame):
+            if not -MAX_LEAD <= lateness <= self.age(frame):
                 self.refused += 1
             elif lateness < 0:
                 return

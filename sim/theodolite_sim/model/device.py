@@ -23,7 +23,6 @@ from theodolite_hdl.protocol.reports import (
     wire_bytes,
 )
 from theodolite_sim.model.commits import Registers
-from theodolite_sim.model.fix import fix_of
 from theodolite_sim.model.probes import cells, peaks
 from theodolite_sim.model.window import View
 from theodolite_sim.picture import Picture
@@ -56,11 +55,15 @@ class Model:
         if picture.luma.shape != (settings.height, settings.width) or not self.profile.fits(*picture.luma.shape[::-1]):
             raise ValueError("the model takes only frames of the committed size, within its profile")
         self._views = [self._view(picture, window) for window in range(WINDOWS)]
-        status = Status(self._skipped & 0xFFFF, 0, self.registers.applied & 0xFF, self.registers.refused & 0xFF)
+        status = Status(self._skipped & 0xFF, 0, self.registers.applied & 0xFF, self.registers.refused & 0xFF)
         reports = [(Kind.STATUS, 0, status.pack())]
         for window, view in enumerate(self._views):
-            if view.window.fix:
-                reports.append((Kind.FIX, window, fix_of(view.marks, view.left, view.top).pack()))
+            if view.window.fix and self.profile.lean:
+                reports.append((Kind.PROJECTIONS, window, view.tallies()))
+            elif view.window.fix:
+                reports.append((Kind.FIX, window, view.fix().pack()))
+            if view.window.sharpness and self.profile.features:
+                reports.append((Kind.SHARPNESS, window, view.sharpness().pack()))
             if (probe := self._optional(PeakProbe, window)).step:
                 reports.append((Kind.PEAKS, window, peaks(view, probe)))
 
@@ -84,7 +87,8 @@ class Model:
     def _view(self, picture: Picture, index: int) -> View:
         table = np.frombuffer(self.registers.memory, np.uint8, LEVELS, registers.table_address(index)).copy()
         window = self._read(Window, registers.window_address(index))
-        return View(picture, window, table, self.registers.age(self._frame), self._optional(Features, index))
+        age = 0 if self.profile.lean else self.registers.age(self._frame)
+        return View(picture, window, table, age, self._optional(Features, index))
 
     def _bulk_source(self, kind: Kind, window: int) -> Callable[[], bytes] | None:
         view = self._views[window]
@@ -100,7 +104,7 @@ class Model:
         for turn, source in wanted:
             (kind, window), body = BULK_SLOTS[turn], source()
             cost = wire_bytes(kind, len(body))
-            if cost > self._credit:
+            if cost > self._credit and not self.profile.lean:
                 self._first_turn = turn
                 break
             self._credit -= cost

@@ -5,7 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from theodolite_hdl.protocol.figures import Counts, fix_of
 from theodolite_hdl.protocol.registers import LEVELS, SHEAR_FRACTION_BITS, Features, Label, Window, moved
+from theodolite_hdl.protocol.reports import Fix, Sharpness, Tally
 from theodolite_sim.model.codes import encode_counts
 from theodolite_sim.model.features import quantise
 from theodolite_sim.picture import Picture, Plane
@@ -63,6 +65,25 @@ class View:
     def marks(self) -> NDArray[np.bool_]:
         """The pixels that are projected."""
         return (self.classes == self.window.project) & (self.regions == Label.TARGET)
+
+    def _projections(self) -> tuple[Counts, Counts, Counts]:
+        marks = self.marks
+        return marks.sum(axis=0), marks.sum(axis=1), marks @ np.arange(self.left, self.left + marks.shape[1])
+
+    def fix(self) -> Fix:
+        return fix_of(*self._projections(), self.left, self.top)
+
+    def tallies(self) -> bytes:
+        columns, rows, sum_x = self._projections()
+        tallies = [Tally(self.left + n, columns[n]) for n in np.flatnonzero(columns).tolist()]
+        tallies += [Tally(self.top + n, rows[n], sum_x[n], is_row=1) for n in np.flatnonzero(rows).tolist()]
+        return b"".join(tally.pack() for tally in tallies)
+
+    def sharpness(self) -> Sharpness:
+        rows, columns = self.area
+        lefts = self.picture.luma[rows, np.maximum(np.arange(columns.start, columns.stop) - 1, 0)]
+        steps = self.picture.luma[self.area].astype(np.int64) - lefts
+        return Sharpness(int((steps**2)[self.regions == Label.TARGET].sum()))
 
     def histograms(self) -> bytes:
         bins = self.regions.astype(np.uint16) * LEVELS + self.values

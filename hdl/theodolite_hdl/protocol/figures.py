@@ -1,9 +1,9 @@
-"""The figures of a set of pixels, straight from their definitions."""
+"""A fix, straight from the definitions of its figures. The model uses it, and so does the host for a lean build."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite_hdl.protocol.reports import EQUAL_AREAS, SUBPIXELS, Fix
+from theodolite_hdl.protocol.reports import EQUAL_AREAS, SUBPIXELS, Fix, Tally
 
 Counts = NDArray[np.int64]
 
@@ -16,14 +16,11 @@ def _axis(counts: Counts, origin: int) -> tuple[tuple[int, ...], Counts]:
     return tuple((cuts + origin * SUBPIXELS).tolist()), cuts[-1] // SUBPIXELS + 1 - np.arange(len(counts))
 
 
-def fix_of(marks: NDArray[np.bool_], left: int, top: int) -> Fix:
-    """`marks` is a rectangle of the picture whose corner is at `left`, `top`."""
-    rows = marks.sum(axis=1)
+def fix_of(columns: Counts, rows: Counts, sum_x: Counts, left: int = 0, top: int = 0) -> Fix:
+    """From the counts of the columns from `left` on, and the counts and column sums of the rows from `top` on."""
     size = int(rows.sum())
     if not size:
         return Fix()
-    columns = marks.sum(axis=0)
-    sum_x = marks @ np.arange(left, left + marks.shape[1])
     x_cuts, dx = _axis(columns, left)
     y_cuts, dy = _axis(rows, top)
     y = np.arange(top, top + len(rows))
@@ -47,3 +44,16 @@ def fix_of(marks: NDArray[np.bool_], left: int, top: int) -> Fix:
         top=centre(above),
         bottom=centre(SUBPIXELS - above),
     )
+
+
+def fix_of_tallies(body: bytes) -> Fix:
+    """From a projections report."""
+    words = np.frombuffer(body, np.uint8).reshape(-1, Tally.length()) @ (1 << 8 * np.arange(Tally.length()))
+    position, count, sum_x, is_row = (words >> field.offset & (1 << field.width) - 1 for field in Tally.fields())
+    if is_row.all() or not is_row.any():
+        return Fix()
+    columns, rows, sums = (
+        np.bincount(position[chosen], values[chosen]).astype(np.int64)
+        for chosen, values in ((is_row == 0, count), (is_row == 1, count), (is_row == 1, sum_x))
+    )
+    return fix_of(columns, rows, sums)

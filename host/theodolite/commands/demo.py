@@ -1,0 +1,14 @@
+"""render a rocket flight and track it"""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+
+
+def run(args: argparse.Namespace) -> None:
+    from theodolite.demo import demo
+
+    print("wrote", *demo(args.out))
