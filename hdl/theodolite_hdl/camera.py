@@ -5,7 +5,7 @@ from amaranth.lib import data, fifo, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import delayed, layout
-from theodolite_hdl.protocol.registers import Camera
+from theodolite_hdl.protocol.service import Camera
 from theodolite_hdl.video import streams
 
 PINS = data.StructLayout({"data": 8, "href": 1, "vsync": 1})

@@ -9,7 +9,8 @@ from theodolite_hdl.datapath import Datapath
 from theodolite_hdl.link.committer import register
 from theodolite_hdl.link.uart import Uart
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import CAMERA_ADDRESS, Camera
+from theodolite_hdl.protocol.registers import PANEL_ADDRESS
+from theodolite_hdl.protocol.service import Camera
 
 MEGAHERTZ = 1_000_000
 
@@ -38,7 +39,7 @@ class Device(wiring.Component):
         wiring.connect(m, datapath.reports, uart.send)
         m.d.comb += [
             camera.pins.eq(self.camera),
-            camera.settings.eq(register(m, datapath.writes, CAMERA_ADDRESS, Camera)),
+            camera.settings.eq(register(m, datapath.writes, PANEL_ADDRESS, Camera)),
             uart.rx.eq(self.rx),
             self.tx.eq(uart.tx),
         ]

@@ -20,8 +20,7 @@ from theodolite_hdl.video.raster import Raster
 from theodolite_hdl.video.regions import Regions
 from theodolite_sim.bench import beat_words, collect, pulse, push, read_report, scan_words, simulate, word
 from theodolite_sim.model.codes import encode_counts
-from theodolite_sim.model.fix import fix_of
-from theodolite_sim.model.window import OUTSIDE, View
+from theodolite_sim.model.window import OUTSIDE, View, fix_of_marks
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import random_picture, random_plane, random_window
 
@@ -173,7 +172,7 @@ async def makes_the_fix(dut, profile):
             joined(b, 1) | place << profile.lanes for b, place in zip(by_beat(mask, profile.lanes), places, strict=True)
         ]
         await push(dut, "i", [*beats[:-1], beats[-1] | finished])
-        assert Fix.unpack(body := await read_report(dut)) == fix_of(mask, 0, 0) and len(body) == Fix.length()
+        assert Fix.unpack(body := await read_report(dut)) == fix_of_marks(mask, 0, 0) and len(body) == Fix.length()
 
 
 @PROFILES

@@ -6,7 +6,7 @@ from theodolite.methods.densities import LearnedDensity, bayes_table, normalised
 from theodolite.methods.figures import Figures, ShapeMemory
 from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
 from theodolite_sim.model.codes import encode_counts
-from theodolite_sim.model.fix import fix_of
+from theodolite_sim.model.window import fix_of_marks
 
 
 def bump(centre, width=12):
@@ -45,7 +45,7 @@ def test_counts_are_exact_below_4096_and_close_above():
 
 
 def test_figures_of_a_rectangle():
-    fix = fix_of(np.ones((24, 8), bool), 100, 50)
+    fix = fix_of_marks(np.ones((24, 8), bool), 100, 50)
     assert (fix.top, fix.bottom) == ((104 * 16, 56 * 16), (104 * 16, 68 * 16))
     figures = Figures.of(fix)
     assert figures.position == pytest.approx(104 + 62j, abs=1 / 16)
@@ -57,11 +57,11 @@ def test_figures_of_a_rectangle():
 
 def test_confidence_falls_for_another_shape_and_for_scatter():
     memory, square = ShapeMemory(), np.ones((40, 40), bool)
-    memory.learn(Figures.of(fix_of(square, 0, 0)))
+    memory.learn(Figures.of(fix_of_marks(square, 0, 0)))
     hollow = square.copy()
     hollow[3:-3, 3:-3] = False
     same, sparse, other = (
-        memory.confidence(Figures.of(fix_of(marks, 0, 0)))
+        memory.confidence(Figures.of(fix_of_marks(marks, 0, 0)))
         for marks in (square[:25, :25], np.random.default_rng(0).random((40, 40)) < 0.1, hollow)
     )
     assert same > 0.98 and sparse < 0.65 and other < 0.4

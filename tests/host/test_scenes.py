@@ -8,7 +8,7 @@ import pytest
 from tests.host import following
 from theodolite.methods.figures import Figures
 from theodolite_sim import scenes
-from theodolite_sim.model.fix import fix_of
+from theodolite_sim.model.window import fix_of_marks
 from theodolite_sim.scenes import SHAPES, Shot, bounds, expose, paint, placed, plain_sky, rectangle
 
 follow = partial(following.follow, method="gilbert")
@@ -73,7 +73,7 @@ def test_shapes_are_told_apart_at_other_sizes_and_rotations_in_noise():
     def ideal(name, lean):
         canvas = plain_sky(0, 240, 240)
         paint(canvas, placed(SHAPES[name], 120 + 120j, 160, lean), 1)
-        return Figures.of(fix_of(canvas[..., 0] > 0.5, 0, 0)).shape
+        return Figures.of(fix_of_marks(canvas[..., 0] > 0.5, 0, 0)).shape
 
     library = [(name, lean) for name in SHAPES for lean in range(0, 180, 2)]
     known = np.array([ideal(*entry) for entry in library])

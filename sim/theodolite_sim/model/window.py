@@ -15,6 +15,15 @@ from theodolite_sim.picture import Picture, Plane
 OUTSIDE = len(Label)
 
 
+def _projections(marks: NDArray[np.bool_], left: int) -> tuple[Counts, Counts, Counts]:
+    return marks.sum(axis=0), marks.sum(axis=1), marks @ np.arange(left, left + marks.shape[1])
+
+
+def fix_of_marks(marks: NDArray[np.bool_], left: int, top: int) -> Fix:
+    """`marks` is a rectangle of the picture whose corner is at `left`, `top`."""
+    return fix_of(*_projections(marks, left), left, top)
+
+
 class View:
     """The smallest rectangle of the picture that holds the window, `age` frames after its commit's frame."""
 
@@ -66,15 +75,11 @@ class View:
         """The pixels that are projected."""
         return (self.classes == self.window.project) & (self.regions == Label.TARGET)
 
-    def _projections(self) -> tuple[Counts, Counts, Counts]:
-        marks = self.marks
-        return marks.sum(axis=0), marks.sum(axis=1), marks @ np.arange(self.left, self.left + marks.shape[1])
-
     def fix(self) -> Fix:
-        return fix_of(*self._projections(), self.left, self.top)
+        return fix_of_marks(self.marks, self.left, self.top)
 
     def tallies(self) -> bytes:
-        columns, rows, sum_x = self._projections()
+        columns, rows, sum_x = _projections(self.marks, self.left)
         tallies = [Tally(self.left + n, columns[n]) for n in np.flatnonzero(columns).tolist()]
         tallies += [Tally(self.top + n, rows[n], sum_x[n], is_row=1) for n in np.flatnonzero(rows).tolist()]
         return b"".join(tally.pack() for tally in tallies)
