@@ -21,6 +21,8 @@ class Options:
     acquire: bool = False  # take the first object that enters and stays
     template: str | PathLike[str] | None = None  # or the first that looks like this picture
     fps: float = 30.0  # of a folder of images, which has no times of its own
+    start: float = 0.0  # seconds into a clip
+    end: float | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

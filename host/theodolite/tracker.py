@@ -1,13 +1,12 @@
-"""The host's side of the link: report bytes in, estimates and command bytes out. It never sees a frame."""
+"""Shares the device's windows among the targets, and hands each its reports. It never sees a picture."""
 
-import math
 from collections.abc import Callable, Sequence
-from operator import attrgetter
+from typing import NamedTuple
 
 from theodolite.acquire import Finder
 from theodolite.errors import InputError
-from theodolite.link.commander import Commander, Program
-from theodolite.link.decoder import Decoder, Report
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
 from theodolite.methods.auto.method import Auto
 from theodolite.methods.base import Method
 from theodolite.methods.gilbert import Gilbert
@@ -22,8 +21,7 @@ from theodolite.options import Options
 from theodolite.states import State
 from theodolite.target_track import Estimate, TargetTrack
 from theodolite.targets import Box
-from theodolite_hdl.protocol.commands import COMMAND_DELAY
-from theodolite_hdl.protocol.registers import WINDOWS, Settings
+from theodolite_hdl.protocol.registers import WINDOWS
 from theodolite_hdl.protocol.reports import Kind
 
 METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {
@@ -33,86 +31,128 @@ METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {
     "meanshift": MeanShift,
     "hog": Hog,
 }
-PREDICTORS: dict[str, Callable[[complex, float, float], MotionFilter]] = {"kalman": Kalman, "paper": LinearQuadratic}
+Predictor = Callable[[complex, float, float], MotionFilter]  # from a position, its sigma and the field of view
+PREDICTORS: dict[str, Predictor] = {"kalman": Kalman, "paper": LinearQuadratic}
 PLUME_REACH = 1.5  # target sizes; smoke further back has been left behind
 PLUME_CONFIDENCE = 0.2  # how far a plume's motion is trusted as that of its hidden target
 
 
-class Tracker:
-    """Send `commands()` before the first frame, and again after each `receive`."""
+class Duty(NamedTuple):
+    """Whom a window works for in a commit, and all the programs that this owner has in it."""
 
-    def __init__(self, width: int, height: int, start: Sequence[Box] | Finder, options: Options) -> None:
-        """`start` is the targets' boxes in the first frame, or a way to find one."""
-        self._targets = (len(start) if isinstance(start, Sequence) else 1) + options.plume
-        if self._targets > WINDOWS:
-            raise InputError(f"give one or two targets, or one and its plume; got {self._targets}")
+    owner: TargetTrack | Finder | None
+    programs: Sequence[Program]
+
+    def program(self, window: int) -> Program:
+        return self.programs[window % len(self.programs)]
+
+
+class Tracker:
+    """`motion` may give a target's filter, in place of the one that the options name."""
+
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        options: Options,
+        credit: int,
+        motion: Predictor | None = None,
+    ) -> None:
         if options.plume and options.method != "gilbert":
             raise InputError(f"only the gilbert method has a plume class, not {options.method}")
-        self.decoder, self.commander = Decoder(), Commander(Settings(width, height))
-        self.status: Report | None = None  # of the latest frame
-        self.tracks: list[TargetTrack] = []
-        self._width, self._height, self._options = width, height, options
-        self._windows_each = WINDOWS // self._targets
-        self._frame_s = 0.0
+        self.tracks: dict[int, TargetTrack] = {}  # by target
+        self.finder: Finder | None = None  # looks for target 0 while there is no track
+        self.frame_s = 0.0  # the measured time between frames
+        self._width, self._height, self._options, self._credit = width, height, options, credit
+        self._motion = motion or PREDICTORS[options.predictor]
         self._plume_offset = 0j
-        self._first_tracked = -math.inf  # reports under commits for earlier frames are the finder's
-        self._finder: Finder | None = None
-        if isinstance(start, Sequence):
-            self._start_tracks(start)
-        else:
-            self._finder = start
 
-    def _start_tracks(self, boxes: Sequence[Box]) -> None:
-        methods = [METHODS[self._options.method](box, self._width, self._height, self._windows_each) for box in boxes]
-        if self._options.plume and isinstance(methods[0], Gilbert):
-            methods.append(Plume(methods[0]))
-        predictor, field = PREDICTORS[self._options.predictor], max(self._width, self._height)
-        self.tracks = [TargetTrack(method, predictor(method.box.centre, method.box.sigma, field)) for method in methods]
+    def pick(self, target: int, box: Box, time_s: float | None) -> None:
+        """Follow what was in `box` at `time_s`. With no time, `begin` gives it later."""
+        if not 0 <= target < WINDOWS - self._options.plume:
+            raise InputError(f"give one or two targets, or one and its plume; got {target + 1 + self._options.plume}")
+        methods = {target: METHODS[self._options.method](box, self._width, self._height, WINDOWS)}
+        if self._options.plume and isinstance(source := methods[target], Gilbert):
+            methods[1] = Plume(source)
+        for number, method in methods.items():
+            method.credit = self._credit
+            self.tracks[number] = TargetTrack(
+                method, self._motion(box.centre, box.sigma, max(self._width, self._height))
+            )
+            if time_s is not None:
+                self.tracks[number].motion.restart(time_s, box.centre, box.sigma)
+        self.finder = None
+        self._share_windows()
 
-    def _take_over(self, finder: Finder, frame: int) -> None:
+    def release(self, target: int) -> None:
+        self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}
+        self._share_windows()
+
+    def _share_windows(self) -> None:
+        self.tracks = dict(sorted(self.tracks.items()))
+        for track in self.tracks.values():
+            track.method.windows = WINDOWS // len(self.tracks)
+
+    def begin(self, time_s: float) -> None:
+        """The first frame has come."""
+        for track in self.tracks.values():
+            track.motion.restart(time_s, track.method.box.centre, track.method.box.sigma)
+
+    def plan(self, time_s: float) -> list[Duty]:
+        """One for each window, for the frame at `time_s`."""
+        if not self.tracks:
+            return [Duty(self.finder, self.finder.plan() if self.finder else [Program()])] * WINDOWS
+        duties = []
+        for track in self.tracks.values():
+            planned, windows = track.method.plan(track.situation(time_s, self.frame_s)), track.method.windows
+            duties += [Duty(track, planned + [Program()] * (windows - len(planned)))] * windows
+        return duties
+
+    def observe(self, report: Report, duty: Duty, age: int) -> None:
+        program = duty.program(report.window)
+        if report.kind is Kind.SHARPNESS or (report.kind is Kind.HISTOGRAMS and not program.window.histograms):
+            return  # a gauge's, and not the owner's
+        if isinstance(duty.owner, TargetTrack):
+            duty.owner.observe(report, duty.programs, age, self.frame_s)
+        elif duty.owner and duty.owner is self.finder:
+            duty.owner.observe(report, program)
+
+    def glimpse(self, report: Report, duty: Duty) -> complex | None:
+        """Where an urgent report shows target 0."""
+        track = self.tracks.get(0)
+        if track is None or duty.owner is not track or report.kind not in (Kind.FIX, Kind.PEAKS):
+            return None
+        situation = track.situation(report.time_s, self.frame_s)._replace(programs=duty.programs)
+        return track.method.glimpse(report, duty.program(report.window), situation)
+
+    def end_frame(self, frame: int, time_s: float) -> list[Estimate]:
+        """All of the frame's reports have been observed."""
+        if self.finder and self.finder.sightings:
+            self._take_over(self.finder)
+        if self._options.plume and self.tracks:
+            self._tie_plume_to_target(frame, time_s)
+        targets = range(max(self.tracks, default=int(self._options.plume)) + 1)
+        return [
+            self.tracks[n].estimate(frame, time_s, n) if n in self.tracks else Estimate.unknown(frame, time_s, n)
+            for n in targets
+        ]
+
+    def _take_over(self, finder: Finder) -> None:
         first, *later = finder.sightings
-        box = Box(later[-1].position, finder.size.real, finder.size.imag, from_point=not finder.size_is_known)
-        self._start_tracks([box])
-        for track in self.tracks:
+        position = finder.sightings[-1].position
+        box = Box(position, finder.size.real, finder.size.imag, from_point=not finder.size_is_known)
+        self.pick(0, box, None)
+        for track in self.tracks.values():
             track.motion.restart(*first, box.sigma)
             for sighting in later:
                 if not track.motion.correct(*sighting, box.sigma / 2, 1.0):
                     track.motion.restart(*sighting, box.sigma)
-        self._finder, self._first_tracked = None, frame + COMMAND_DELAY
 
-    def receive(self, data: bytes) -> None:
-        # Which window finishes first depends on clock cycles, and must not change the track.
-        for report in sorted(self.decoder.feed(data), key=attrgetter("frame", "kind", "window")):
-            if report.kind is Kind.STATUS:
-                self._begin_frame(report)
-            elif not report.damaged and (in_force := self.commander.in_force(report)):
-                self._dispatch(report, *in_force)
-        if self._finder and self._finder.sightings and self.status:
-            self._take_over(self._finder, self.status.frame)
-        if self._options.plume and self.tracks and self.status:
-            self._tie_plume_to_target(self.status.time_s)
-
-    def _dispatch(self, report: Report, programs: Sequence[Program], age: int) -> None:
-        if self._finder:
-            self._finder.observe(report, programs[report.window])
-        elif report.frame - age >= self._first_tracked:
-            target = report.window // self._windows_each
-            own = programs[target * self._windows_each :][: self._windows_each]
-            self.tracks[target].observe(report, own, age, self._frame_s)
-
-    def _begin_frame(self, status: Report) -> None:
-        if self.status is None:
-            for track in self.tracks:
-                track.motion.restart(status.time_s, track.method.box.centre, track.method.box.sigma)
-        elif status.frame > self.status.frame:
-            self._frame_s = (status.time_s - self.status.time_s) / (status.frame - self.status.frame)
-        self.status = status
-        self.commander.acknowledge(status)
-
-    def _tie_plume_to_target(self, time_s: float) -> None:
+    def _tie_plume_to_target(self, frame: int, time_s: float) -> None:
         """Whichever of the two is held carries the other."""
-        (target, plume), (seen, plume_seen) = self.tracks, (estimate.locked for estimate in self.estimates())
-        here, there = (track.motion.predict(time_s) for track in self.tracks)
+        target, plume = self.tracks.values()
+        seen, plume_seen = (track.estimate(frame, time_s, n).locked for n, track in self.tracks.items())
+        here, there = (track.motion.predict(time_s) for track in (target, plume))
         size = max(target.method.box.width, target.method.box.height)
         if seen and plume_seen and abs(there.position - here.position) < PLUME_REACH * size:
             self._plume_offset = there.position - here.position
@@ -120,21 +160,3 @@ class Tracker:
             target.motion.correct(time_s, there.position - self._plume_offset, size / 4, PLUME_CONFIDENCE)
         elif seen and here.velocity:
             plume.motion.restart(time_s, here.position - size * here.velocity / abs(here.velocity), size / 4)
-
-    def estimates(self) -> list[Estimate]:
-        """For the latest frame, from what has arrived so far."""
-        if self.status is None:
-            return []
-        if self._finder:
-            return [Estimate.unknown(self.status.frame, self.status.time_s, n) for n in range(self._targets)]
-        return [track.estimate(self.status.frame, self.status.time_s, n) for n, track in enumerate(self.tracks)]
-
-    def commands(self) -> bytes:
-        frame, time_s = 0, 0.0
-        if self.status:
-            frame, time_s = self.status.frame + COMMAND_DELAY, self.status.time_s + COMMAND_DELAY * self._frame_s
-        programs = self._finder.plan() if self._finder else []
-        for track in self.tracks:
-            planned = track.method.plan(track.situation(time_s, self._frame_s))
-            programs += planned + [Program()] * (self._windows_each - len(planned))
-        return self.commander.commit(frame, programs)

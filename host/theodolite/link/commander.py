@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from theodolite.link.decoder import Report
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import MAX_AGE, CommandHeader, encode_commit
-from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, CellProbe, Features, PeakProbe, Settings, Window
-from theodolite_hdl.protocol.reports import Status
+from theodolite_hdl.protocol.record import Record
+from theodolite_hdl.protocol.registers import LEVELS, WINDOWS, CellProbe, Features, Panel, PeakProbe, Settings, Window
+
+NUMBERS = 255  # 0 is the device's own, after reset
 
 
 @dataclass
@@ -23,43 +26,89 @@ class Program:
     cells: CellProbe = field(default_factory=CellProbe)
     peaks: PeakProbe = field(default_factory=PeakProbe)
 
+    @property
+    def reports(self) -> int:
+        """How many it asks for in each frame."""
+        window = self.window
+        return window.fix + window.histograms + window.sharpness + bool(self.cells.step) + bool(self.peaks.step)
+
+
+class Commit(NamedTuple):
+    serial: int  # never wraps
+    frame: int
+    programs: Sequence[Program]
+    panel: Panel
+
+    def age(self, frame: int) -> int:
+        """For how many frames its windows have moved by themselves."""
+        return min(frame - self.frame, MAX_AGE)
+
 
 class Commander:
-    """Every commit carries all registers, so a lost one never leaves a window half set. Tables go as changes."""
+    """A commit carries all that has changed since the last acknowledged one, so whichever land, each is exact."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._commit = 0
-        self._sent: dict[int, tuple[int, Sequence[Program]]] = {}
-        self._tables: list[NDArray[np.uint8] | None] = [None] * WINDOWS
-        self._not_applied: int | None = None
+        self.number = 0  # of the latest commit
+        self._serial = 0
+        self._records: dict[int, tuple[bytes, int]] = {}  # by address, with the serial of the latest change
+        self._tables: dict[int, tuple[NDArray[np.uint8], NDArray[np.int64]]] = {}  # likewise, for each entry
+        self.restart()
 
-    def commit(self, frame: int, programs: Sequence[Program]) -> bytes:
-        """The command that runs `programs`, one for each window, from `frame` on."""
-        writes = [(registers.SETTINGS_ADDRESS, self.settings.pack())]
+    def restart(self) -> None:
+        self._sent: dict[int, Commit] = {}
+        self._in_force, self._acknowledged = 0, 0
+
+    def commit(self, frame: int, programs: Sequence[Program], panel: Panel, frame_offset: int = 0) -> bytes:
+        """The command that runs `programs`, one for each window, from `frame` on. No two may name one frame."""
+        self._serial += 1
+        records: list[tuple[int, Record]] = [
+            (registers.SETTINGS_ADDRESS, self.settings),
+            (registers.PANEL_ADDRESS, panel),
+        ]
         for index, program in enumerate(programs):
-            for record in (program.window, program.features, program.cells, program.peaks):
-                writes.append((registers.window_address(index, type(record)), record.pack()))
-            if program.table is not None:
-                held, self._tables[index] = self._tables[index], program.table
-                changed = np.arange(LEVELS) if held is None else np.flatnonzero(held != program.table)
-                if len(changed):
-                    start, stop = int(changed[0]), int(changed[-1]) + 1
-                    writes.append((registers.table_address(index) + start, program.table[start:stop].tobytes()))
-        self._commit = self._commit % 255 + 1  # 0 is the device's own, after reset
-        self._sent[self._commit] = frame, programs
-        return encode_commit(CommandHeader(commit=self._commit, frame=frame & 0xFFFF), writes)
+            parts = program.window, program.features, program.cells, program.peaks
+            records += [(registers.window_address(index, type(part)), part) for part in parts]
+        writes = []
+        for address, record in records:
+            packed, held = record.pack(), self._records.get(address)
+            if held is None or held[0] != packed:
+                held = self._records[address] = packed, self._serial
+            if held[1] > self._acknowledged:
+                writes.append((address, packed))
+        for index in range(WINDOWS):
+            writes += self._table_write(index, programs[index].table)
+
+        self.number = self.number % NUMBERS + 1
+        if self.number == self._in_force:
+            self.number = self.number % NUMBERS + 1
+        self._sent[self.number] = Commit(self._serial, frame, programs, panel)
+        return encode_commit(CommandHeader(commit=self.number, frame=(frame - frame_offset) & 0xFFFF), writes)
+
+    def _table_write(self, index: int, table: NDArray[np.uint8] | None) -> list[tuple[int, bytes]]:
+        if index not in self._tables:
+            if table is None:
+                return []
+            self._tables[index] = table, np.full(LEVELS, self._serial)
+        held, changes = self._tables[index]
+        if table is not None and table is not held:
+            changes[held != table] = self._serial
+            self._tables[index], held = (table, changes), table
+        (changed,) = (changes > self._acknowledged).nonzero()
+        if not len(changed):
+            return []
+        start, stop = int(changed[0]), int(changed[-1]) + 1
+        return [(registers.table_address(index) + start, held[start:stop].tobytes())]
 
     def acknowledge(self, report: Report) -> None:
-        """Take a status report. If a commit was lost, the tables are sent whole again."""
-        not_applied = (report.commit - Status.unpack(report.body).applied) & 0xFF
-        if self._not_applied not in (None, not_applied):
-            self._tables = [None] * WINDOWS
-        self._not_applied = not_applied
+        """Take a report of the newest frame."""
+        if not self._sent:
+            # An earlier host's last commits may still land, so keep far from their numbers.
+            self.number = (report.commit + NUMBERS // 2) % NUMBERS
+        commit = self.in_force(report)
+        self._in_force, self._acknowledged = report.commit, commit.serial if commit else 0
 
-    def in_force(self, report: Report) -> tuple[Sequence[Program], int] | None:
-        """The programs that ran for this report, and for how many frames their windows had moved by themselves."""
-        if report.commit not in self._sent:
-            return None
-        frame, programs = self._sent[report.commit]
-        return programs, min(report.frame - frame, MAX_AGE)
+    def in_force(self, report: Report) -> Commit | None:
+        """None if the report was made under a commit that is not ours."""
+        commit = self._sent.get(report.commit)
+        return commit if commit and commit.frame <= report.frame else None

@@ -10,6 +10,7 @@ from theodolite.link.decoder import Report
 from theodolite.motion import Prediction
 from theodolite.states import STRATEGIES, State, Strategy
 from theodolite.targets import Box
+from theodolite_hdl.protocol.registers import Settings
 
 
 @dataclass
@@ -44,7 +45,12 @@ class Situation(NamedTuple):
 
 
 class Method(ABC):
-    """Follows one target with `windows` of the device's windows, in a picture of `width` by `height`."""
+    """Follows one target with `windows` of the device's windows, in a picture of `width` by `height`.
+
+    `windows` changes when a second target comes or goes. `credit` is what all windows' reports may cost in a frame.
+    """
+
+    credit = Settings.credit
 
     def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
         self.box, self.width, self.height, self.windows = box, width, height, windows
@@ -56,3 +62,7 @@ class Method(ABC):
     @abstractmethod
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         """Take a report made under one of its programs, `age` frames old. None if it only taught the models."""
+
+    def glimpse(self, report: Report, program: Program, situation: Situation) -> complex | None:
+        """Where an urgent report shows the target, before its frame is complete. It must change nothing."""
+        return None

@@ -16,14 +16,15 @@ from theodolite_hdl.protocol.reports import (
     wire_bytes,
 )
 
+MIN_CELL_CREDIT = 1200  # a smaller chip shows too little, so it is better to skip frames
 _URGENT_BYTES = wire_bytes(Kind.STATUS, Status.length()) + WINDOWS * wire_bytes(
     Kind.PEAKS, Grid.length() + MAX_PEAKS * Peak.length()
 )
 
 
-def cell_bytes(windows: float) -> int:
+def cell_bytes(windows: float, credit: int = Settings.credit) -> int:
     """The most that a cells report may hold, if it is to go every frame on the share of so many windows."""
-    packets = int((Settings().credit - _URGENT_BYTES) * windows / WINDOWS) // (BULK_PAYLOAD + PACKET_OVERHEAD)
+    packets = int(max(credit - _URGENT_BYTES, MIN_CELL_CREDIT) * windows / WINDOWS) // (BULK_PAYLOAD + PACKET_OVERHEAD)
     return packets * BULK_PAYLOAD - Stamp.length() - Grid.length()
 
 
