@@ -10,13 +10,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from amaranth_boards import ulx3s as platforms
+from amaranth import Elaboratable
+from amaranth.build import Platform
 
-from theodolite_boards import ulx3s
-from theodolite_boards.catalogue import BOARDS, CAMERAS
-from theodolite_hdl.protocol.profile import PROFILES
+from theodolite_boards.board import Board
+from theodolite_boards.catalogue import CAMERAS
+from theodolite_boards.top import Top, family_of, platform_of
 
-RESULTS = ("report.json", "top.bit")
 PLACEMENTS = 5  # the routed clock varies by over a tenth from seed to seed
 
 
@@ -29,19 +29,19 @@ def check_timing(report: dict[str, Any], clocks_hz: Collection[int]) -> None:
 
     nextpnr checks a clock that has no constraint at 12 MHz, and passes it.
     """
-    unmatched = list(clocks_hz)
+    unchecked = set(clocks_hz)
     for name, clock in report["fmax"].items():
-        match = [hz for hz in unmatched if math.isclose(clock["constraint"] * 1e6, hz, rel_tol=1e-3)]
+        match = [hz for hz in clocks_hz if math.isclose(clock["constraint"] * 1e6, hz, rel_tol=1e-3)]
         if not match:
             raise BuildError(f"clock {name} has no constraint of ours: it was checked at {clock['constraint']:g} MHz")
-        unmatched.remove(match[0])
+        unchecked.discard(match[0])
         if clock["achieved"] < clock["constraint"]:
             raise BuildError(f"clock {name} misses timing: {clock['achieved']:.1f} of {clock['constraint']:.1f} MHz")
-    if unmatched:
-        raise BuildError(f"the {unmatched[0] / 1e6:g} MHz clock was not checked")
+    if unchecked:
+        raise BuildError(f"the {min(unchecked) / 1e6:g} MHz clock was not checked")
 
 
-def _run(tool: str, arguments: str, folder: Path, log: Path) -> None:
+def run_tool(tool: str, arguments: str, folder: Path, log: Path) -> None:
     program = shutil.which(f"yowasp-{tool}", path=sysconfig.get_path("scripts"))
     if not program:
         raise BuildError(f"yowasp-{tool} is not installed; run `pip install '.[fpga]'` in the checkout")
@@ -50,31 +50,48 @@ def _run(tool: str, arguments: str, folder: Path, log: Path) -> None:
             raise BuildError(f"{tool} failed; see {log}")
 
 
-def build(board: str, camera: str, out: Path, seed: int = 1) -> dict[str, Any]:
-    """Write `top.bit`, `report.json` and `build.log` into `out`, and return the report.
+def synthesise(board: Board, design: Elaboratable, folder: Path, log: Path) -> Platform:
+    """Leave `top.json` and the constraints in `folder`."""
+    platform = platform_of(board)
+    # The tools are run from here because Amaranth's script needs a shell, and the ULX3S platform a programmer.
+    platform.prepare(design, name="top", synth_opts=family_of(board).SYNTHESIS[1]).extract(folder)
+    run_tool("yosys", "top.ys", folder, log)
+    return platform
 
+
+def place(board: Board, platform: Platform, seed: int, folder: Path, log: Path) -> dict[str, Any]:
+    """Place and route `top.json`, and return nextpnr's report."""
+    tool, arguments = family_of(board).placer(platform)
+    run_tool(tool, f"{arguments} --json top.json --report report.json --seed {seed} --timing-allow-fail", folder, log)
+    return json.loads((folder / "report.json").read_text())
+
+
+def build(
+    board: Board, out: Path, camera: str | None = None, header: str | None = None, link: str = "uart", seed: int = 1
+) -> tuple[Path, dict[str, Any]]:
+    """Write the bitstream, `report.json` and `build.log` into `out`. Returns the bitstream and the report.
+
+    The pixel clock is checked at `camera`'s fastest mode that the board takes, or else at that of any camera.
     A build that fails leaves only its log; an earlier bitstream and its report stay as they were.
     """
+    try:
+        top = Top(
+            board, header, link, min(CAMERAS[camera] if camera else max(CAMERAS.values()), board.max_pixel_clock_hz)
+        )
+    except ValueError as error:
+        raise BuildError(str(error)) from error
     out.mkdir(parents=True, exist_ok=True)
     log = out / "build.log"
     log.write_text("")
-    platform = getattr(platforms, BOARDS[board].platform)()
-    top = ulx3s.Top(PROFILES[BOARDS[board].profile], CAMERAS[camera])
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         folder = Path(scratch)
-        # The tools are run from here because Amaranth's script needs a shell, and this platform a programmer.
-        # Wide LUTs would cost more cells than they save in delay.
-        platform.prepare(top, name="top", synth_opts="-nowidelut").extract(folder)
-        _run("yosys", "top.ys", folder, log)
-        chip = f"--{platform.device.removeprefix('LFE5U-').removesuffix('F')}k --package CABGA381 --speed 6"
-        files = "--json top.json --lpf top.lpf --textcfg top.config --report report.json"
+        platform = synthesise(board, top, folder, log)
         for attempt in range(PLACEMENTS):
-            _run("nextpnr-ecp5", f"{chip} {files} --seed {seed + attempt} --timing-allow-fail", folder, log)
-            report = json.loads((folder / "report.json").read_text())
+            report = place(board, platform, seed + attempt, folder, log)
             if all(clock["achieved"] >= clock["constraint"] for clock in report["fmax"].values()):
                 break
         check_timing(report, top.clocks_hz)
-        _run("ecppack", "--compress --input top.config --bit top.bit", folder, log)
-        for name in RESULTS:
+        run_tool(*top.family.PACK, folder, log)
+        for name in ("report.json", top.family.BITSTREAM):
             (folder / name).replace(out / name)
-    return report
+    return out / top.family.BITSTREAM, report

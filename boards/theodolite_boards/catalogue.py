@@ -1,19 +1,21 @@
 """The boards and cameras that can be built for. Free of Amaranth, so that the command line starts quickly."""
 
-from typing import NamedTuple
+import importlib
+import pkgutil
+from operator import attrgetter
 
+from theodolite_boards import definitions
+from theodolite_boards.board import Board
 
-class Board(NamedTuple):
-    platform: str  # the class in amaranth_boards.ulx3s
-    profile: str
-
-
-BOARDS = {
-    "ulx3s-12f": Board("ULX3S_12F_Platform", "ulx3s-25f"),
-    "ulx3s-25f": Board("ULX3S_25F_Platform", "ulx3s-25f"),
-    "ulx3s-45f": Board("ULX3S_45F_Platform", "ulx3s-25f"),
-    "ulx3s-85f": Board("ULX3S_85F_Platform", "ulx3s-85f"),
+_FILES = (
+    importlib.import_module(f"{definitions.__name__}.{m.name}") for m in pkgutil.iter_modules(definitions.__path__)
+)
+BOARDS: dict[str, Board] = {
+    board.name: board for board in sorted((board for file in _FILES for board in file.BOARDS), key=attrgetter("number"))
 }
 
 # Each sensor's fastest pixel clock, in hertz, from the 24 MHz that the board gives it.
-CAMERAS = {"ov7670": 24_000_000}
+CAMERAS = {"ov7670": 24_000_000, "ov5640": 84_000_000, "mt9v034": 24_000_000}
+
+LINKS = ("uart", "usb")
+DIRECT_USB_IDS = 0x1209, 0x0001  # pid.codes' pair for private testing

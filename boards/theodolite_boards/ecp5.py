@@ -1,16 +1,45 @@
-"""ECP5 primitives."""
+"""The ECP5: its clocks, its block RAM, its pins and its tools."""
 
-from amaranth import ClockDomain, Instance, Module, Signal
+from collections.abc import Mapping
+from typing import Any
 
-VCO_HZ = 480_000_000  # divides to the camera's 24 MHz, USB's 48 and 12, and multiples of 3 Mbaud
+from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, Signal, Value
+from amaranth.build import Attrs, Platform
+from amaranth.lib import io
+
+from theodolite_hdl.ram import Ram
+
+VCO_HZ = 480_000_000  # divides to USB's 48 and 12 MHz, and to multiples of 3 Mbaud and of the camera's 24 MHz
+
+INPUT, PULLED_UP = Attrs(IO_TYPE="LVCMOS33"), Attrs(IO_TYPE="LVCMOS33", PULLMODE="UP", DRIVE="4")
+OUTPUT = Attrs(IO_TYPE="LVCMOS33", DRIVE="4")  # weak, as 3.3 V is above the sensors' I/O rail
+CLOCK_INPUT = INPUT
+
+SYNTHESIS = "synth_ecp5", "-nowidelut"  # wide LUTs would cost more cells than they save in delay
+CELL_MODELS = "ecp5/cells_sim.v"
+BITSTREAM = "top.bit"
+PACK = "ecppack", "--compress --input top.config --bit top.bit"
 
 
-def pll_domain(m: Module, reference: Signal, domain: ClockDomain, clock_hz: int) -> Signal:
-    """Drive `domain` from a 25 MHz `reference`, and hold the chip in reset until the PLL locks. Returns the lock."""
-    if VCO_HZ % clock_hz:
-        raise ValueError(f"the clock must divide {VCO_HZ} Hz")
+def placer(platform: Platform) -> tuple[str, str]:
+    size = platform.device.removeprefix("LFE5U-").removesuffix("F")
+    chip = f"--{size}k --package CA{platform.package.replace('BG', 'BGA')} --speed {platform.speed}"
+    return "nextpnr-ecp5", f"{chip} --lpf top.lpf --textcfg top.config"
+
+
+def start_clocks(m: Module, platform: Platform, clocks: Mapping[ClockDomain, int]) -> Value:
+    """Drive up to three domains from the board's 25 MHz, and hold the chip in reset until they are steady.
+
+    Returns whether they are.
+    """
+    if any(VCO_HZ % hz for hz in clocks.values()):
+        raise ValueError(f"each clock must divide {VCO_HZ} Hz")
+    m.submodules.reference = reference = io.Buffer("i", platform.request(platform.default_clk, dir="-"))
     feedback, locked = Signal(), Signal()
-    divider = VCO_HZ // clock_hz
+    outputs: dict[str, Any] = {}
+    for name, (domain, hz) in zip(("CLKOS", "CLKOS2", "CLKOS3"), clocks.items(), strict=False):
+        outputs |= {f"p_{name}_ENABLE": "ENABLED", f"p_{name}_DIV": VCO_HZ // hz, f"o_{name}": domain.clk}
+        outputs[f"p_{name}_CPHASE"] = 24  # the same for all, so that their edges align
     m.submodules.pll = Instance(
         "EHXPLLL",
         a_ICP_CURRENT="12",
@@ -23,21 +52,59 @@ def pll_domain(m: Module, reference: Signal, domain: ClockDomain, clock_hz: int)
         p_CLKOP_ENABLE="ENABLED",
         p_CLKOP_DIV=48,
         p_CLKOP_CPHASE=24,
-        p_CLKOS_ENABLE="ENABLED",
-        p_CLKOS_DIV=divider,
-        p_CLKOS_CPHASE=divider // 2,
-        i_CLKI=reference,
+        i_CLKI=reference.i,
         i_CLKFB=feedback,
         o_CLKOP=feedback,
-        o_CLKOS=domain.clk,
         o_LOCK=locked,
+        **outputs,
         **{f"i_{pin}": 0 for pin in ("RST", "STDBY", "PHASESEL0", "PHASESEL1", "PLLWAKESYNC", "ENCLKOP")},
         **{f"i_{pin}": 1 for pin in ("PHASEDIR", "PHASESTEP", "PHASELOADREG")},
     )
     # The chip's own reset network: one made of ordinary wires would reach thousands of flip-flops and jam the router.
-    release = locked
+    release, clock = locked, ClockSignal()
     for stage in range(2):
         early, release = release, Signal()
-        m.submodules[f"release{stage}"] = Instance("FD1S3AX", p_GSR="DISABLED", i_CK=domain.clk, i_D=early, o_Q=release)
-    m.submodules.reset = Instance("SGSR", i_CLK=domain.clk, i_GSR=release)
+        m.submodules[f"release{stage}"] = Instance("FD1S3AX", p_GSR="DISABLED", i_CK=clock, i_D=early, o_Q=release)
+    m.submodules.reset = Instance("SGSR", i_CLK=clock, i_GSR=release)
     return locked
+
+
+_WIDTHS = {512: 36, 1024: 18, 2048: 9, 4096: 4, 8192: 2, 16384: 1}  # of a block, by its depth
+_SMALL_RAM_BITS = 512
+
+
+def get_ram(ram: Ram) -> Module | None:
+    """Blocks side by side with their output registers on, which Yosys does not infer. That saves 4.5 ns."""
+    write_data = Value.cast(ram.write_data)
+    if ram.depth * len(write_data) <= _SMALL_RAM_BITS or ram.depth > max(_WIDTHS):
+        return None
+    depth = min(depth for depth in _WIDTHS if depth >= ram.depth)
+    width, spare_bits = _WIDTHS[depth], 15 - depth.bit_length()
+    m, read = Module(), []
+
+    def pins(prefix: str, value: Value, count: int) -> dict[str, Value]:
+        return {f"{prefix}{n}": value[n] if n < len(value) else Const(0) for n in range(count)}
+
+    for start in range(0, len(write_data), width):
+        part = write_data[start : start + width]
+        low, high = Signal(18), Signal(18)
+        # Port A writes and port B reads. At 36 bits, each lends the other its data pins.
+        read.append((Cat(low, high) if width == 36 else high)[: len(part)])
+        byte_enables = Const({36: 0b1111, 18: 0b11}.get(width, 0), spare_bits)
+        m.submodules[f"bits{start}"] = Instance(
+            "DP16KD",
+            **{f"p_DATA_WIDTH_{port}": width for port in "AB"},
+            **{f"p_REGMODE_{port}": "OUTREG" for port in "AB"},
+            **{f"i_CLK{port}": ClockSignal() for port in "AB"},
+            **{f"i_{pin}": 1 for pin in ("WEA", "CEB", "OCEA", "OCEB")},
+            **{f"i_{pin}": 0 for pin in ("WEB", "RSTA", "RSTB", "CSA0", "CSA1", "CSA2", "CSB0", "CSB1", "CSB2")},
+            i_CEA=ram.write,
+            **pins("i_ADA", Cat(byte_enables, ram.write_address), 14),
+            **pins("i_ADB", Cat(Const(0, spare_bits), ram.read_address), 14),
+            **pins("i_DIA", part[:18], 18),
+            **pins("i_DIB", part[18:], 18),
+            **pins("o_DOA", low, 18),
+            **pins("o_DOB", high, 18),
+        )
+    m.d.comb += ram.read_data.eq(Cat(read))
+    return m

@@ -4,11 +4,12 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, fifo, wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import delayed, layout, pushed
 from theodolite_hdl.protocol.service import Camera
 from theodolite_hdl.video import streams
 
 PINS = data.StructLayout({"data": 8, "href": 1, "vsync": 1})
+SAMPLES = pushed(PINS)
 NEUTRAL_CHROMA = 128
 
 
@@ -22,13 +23,16 @@ class ParallelCamera(wiring.Component):
     """
 
     def __init__(self) -> None:
-        super().__init__({"pins": In(PINS), "settings": In(layout(Camera)), "o": Out(streams.beats(1))})
+        super().__init__(
+            {"pins": In(PINS), "settings": In(layout(Camera)), "samples": Out(SAMPLES), "o": Out(streams.beats(1))}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.crossing = crossing = fifo.AsyncFIFO(width=PINS.size, depth=16, w_domain="pixel", r_domain="sync")
         m.d.comb += [crossing.w_data.eq(self.pins), crossing.w_en.eq(1), crossing.r_en.eq(1)]
         arrived, sample = delayed(m, crossing.r_rdy), delayed(m, PINS(crossing.r_data))
+        m.d.comb += [self.samples.valid.eq(arrived), self.samples.p.eq(sample)]
         between_frames = sample.vsync ^ self.settings.invert_vsync
         in_line = (sample.href ^ self.settings.invert_href) & ~between_frames
 

@@ -1,14 +1,16 @@
 """The whole device in one clock domain: beats and command bytes in, report bytes out."""
 
+from collections.abc import Sequence
+
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.deviation import TEXTURE, Deviation
 from theodolite_hdl.link.committer import WRITES, Committer, register
-from theodolite_hdl.link.receiver import Receiver
+from theodolite_hdl.link.receiver import COMMANDS, Receiver
 from theodolite_hdl.link.reporter import Reporter
-from theodolite_hdl.link.source import RecordSource
+from theodolite_hdl.link.source import REPORT_SOURCE, report_record
 from theodolite_hdl.parts import BYTES, delayed, layout, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import SETTINGS_ADDRESS, WINDOWS, Settings
@@ -18,18 +20,22 @@ from theodolite_hdl.video import streams
 from theodolite_hdl.video.fix import ProjectionProcessor
 from theodolite_hdl.video.histograms import Histograms
 from theodolite_hdl.video.raster import Raster
+from theodolite_hdl.video.tallies import Tallies
 from theodolite_hdl.video.window import TrackingWindow
 
 
 class Datapath(wiring.Component):
-    """`ready` says that a frame may begin, `idle` that nothing is left to send. `writes` serves outside registers.
+    """`ready` says that a frame may begin, `idle` that nothing is left to send.
+
+    The rest is for blocks outside: the commits' `writes`, every command as `overheard`, the frames as `scan`, and a
+    report source for each of `services`.
 
     Latency: a fix is complete `ProjectionProcessor`'s latency after its window's last row. Rate: a beat a cycle,
     with no gap needed between lines; docs/gateware.md gives the gap needed between frames. RAM: that of its parts.
     """
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
+    def __init__(self, profile: Profile, services: Sequence[Kind] = ()) -> None:
+        self.profile, self.service_kinds = profile, services
         super().__init__(
             {
                 "pixels": In(streams.beats(profile.lanes)),
@@ -37,6 +43,10 @@ class Datapath(wiring.Component):
                 "commands": In(pushed(8)),
                 "reports": Out(BYTES),
                 "writes": Out(WRITES),
+                "overheard": Out(COMMANDS),
+                "scan": Out(streams.scan(profile)),
+                "started": Out(1),
+                "services": In(REPORT_SOURCE).array(len(services)),
                 "ready": Out(1),
                 "idle": Out(1),
             }
@@ -48,12 +58,13 @@ class Datapath(wiring.Component):
         m.submodules.receiver = receiver = Receiver()
         m.submodules.committer = committer = Committer()
         deepest_ram = max(Histograms.DEPTH, profile.max_beats, max(PLANE_WORDS) * profile.features)
-        m.submodules.sequencer = sequencer = Sequencer(wipe_cycles=deepest_ram)
+        m.submodules.sequencer = sequencer = Sequencer(wipe_cycles=0 if profile.lean else deepest_ram)
         m.submodules.raster = raster = Raster(profile)
-        m.submodules.processor = processor = ProjectionProcessor(profile)
-        m.submodules.status = status = RecordSource(layout(Status))
+        m.submodules.processor = processor = (Tallies if profile.lean else ProjectionProcessor)(profile)
         wiring.connect(m, wiring.flipped(self.commands), receiver.i)
         wiring.connect(m, receiver.o, committer.i)
+        wiring.connect(m, receiver.commands, wiring.flipped(self.overheard))
+        wiring.connect(m, raster.o, wiring.flipped(self.scan))
         wiring.connect(m, committer.writes, wiring.flipped(self.writes))
         settings = register(m, committer.writes, SETTINGS_ADDRESS, Settings)
         texture, lead = Signal(TEXTURE), 0
@@ -67,7 +78,12 @@ class Datapath(wiring.Component):
             raster.i.p.eq(delayed(m, self.pixels.p, lead)),
         ]
 
-        sources = {(Kind.STATUS, 0): status.report}
+        ends = raster.o.valid, raster.o.p.place.line_end, raster.o.p.place.frame_end
+        late_valid, *late_ends = (delayed(m, flag, TrackingWindow.LATENCY) for flag in ends)
+        late_place = streams.locate(m, profile, late_valid, *late_ends)
+        status = Signal(layout(Status))
+        sources = {(Kind.STATUS, 0): REPORT_SOURCE.create()}
+        report_record(m, sources[Kind.STATUS, 0], status, raster.started)
         for index in range(WINDOWS):
             m.submodules[f"window{index}"] = window = TrackingWindow(profile, index)
             wiring.connect(m, raster.o, window.i)
@@ -76,14 +92,18 @@ class Datapath(wiring.Component):
             wiring.connect(m, window.cursor, processor.cursors[index])
             m.d.comb += [
                 processor.enable[index].eq(window.fix),
+                window.late.valid.eq(late_valid),
+                window.late.p.eq(late_place),
                 window.texture.eq(texture),
                 window.settings.eq(settings),
             ]
-            sources[Kind.FIX, index] = processor.reports[index]
+            sources[Kind.PROJECTIONS if profile.lean else Kind.FIX, index] = processor.reports[index]
             sources |= {(kind, index): report for kind, report in zip(window.kinds, window.reports, strict=True)}
 
-        slots = [slot for slot in sources if slot[0].urgent] + [slot for slot in BULK_SLOTS if slot in sources]
-        m.submodules.reporter = reporter = Reporter(slots, profile.bulk_queue_bytes)
+        for kind, port in zip(self.service_kinds, self.services, strict=True):
+            sources[kind, 0] = wiring.flipped(port)
+        slots = [slot for slot in sources if slot not in BULK_SLOTS] + [slot for slot in BULK_SLOTS if slot in sources]
+        m.submodules.reporter = reporter = Reporter(slots, profile)
         for slot, port in zip(slots, reporter.sources, strict=True):
             wiring.connect(m, sources[slot], port)
         wiring.connect(m, reporter.o, wiring.flipped(self.reports))
@@ -105,8 +125,9 @@ class Datapath(wiring.Component):
             reporter.drain.eq(sequencer.drain),
             reporter.stamp.commit.eq(committer.commit),
             reporter.stamp.damaged.eq(raster.damaged),
-            status.capture.eq(raster.started),
-            status.record.skipped.eq(reporter.skipped),
+            committer.tick.eq(raster.started | raster.missed),
+            status.skipped.eq(reporter.skipped),
+            self.started.eq(raster.started),
             self.ready.eq(sequencer.ready),
             self.idle.eq(sequencer.ready & reporter.idle),
         ]
@@ -115,14 +136,14 @@ class Datapath(wiring.Component):
         m.d.comb += reporter.stamp.timestamp.eq(timestamp)
         with m.If(raster.started):
             m.d.sync += [reporter.frame.eq(committer.next_frame), timestamp.eq(self.timestamp)]
-        m.d.sync += committer.next_frame.eq(committer.next_frame + (raster.started | raster.missed))
         events = {
             "missed": raster.missed,
             "applied": committer.applied,
             "refused": receiver.refused + committer.refused,
+            "damaged": raster.started & raster.damaged,
         }
         for name, event in events.items():
-            counter = Signal.like(status.record[name], name=name)
+            counter = Signal.like(status[name], name=name)
             m.d.sync += counter.eq(counter + event)
-            m.d.comb += status.record[name].eq(counter)
+            m.d.comb += status[name].eq(counter)
         return m

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Shape, Signal, Value
+from amaranth import Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream
 
 from theodolite_hdl.protocol.record import Record
@@ -45,3 +45,15 @@ def pipelined_sum(m: Module, terms: Sequence[Value]) -> Value:
     while len(terms) > 1:
         terms = [delayed(m, sum(terms[n + 1 : n + 2], terms[n])) for n in range(0, len(terms), 2)]
     return terms[0]
+
+
+def rose(m: Module, level: Value) -> Value:
+    """High in the first cycle that `level` is."""
+    return level & ~delayed(m, level)
+
+
+def ticker(m: Module, period: int) -> Signal:
+    """A pulse every `period` cycles."""
+    count = Signal(range(-1, max(period - 1, 1)))
+    m.d.sync += count.eq(Mux(count[-1], period - 2, count - 1))
+    return count[-1]

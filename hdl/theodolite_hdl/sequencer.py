@@ -22,7 +22,7 @@ class Sequencer(wiring.Component):
     SETTLE_CYCLES = 6  # for values that stages derive from their registers
 
     def __init__(self, wipe_cycles: int) -> None:
-        self.wipe_cycles = max(wipe_cycles, self.FLUSH_CYCLES)
+        self.wipe_cycles = max(wipe_cycles + self.SETTLE_CYCLES, self.FLUSH_CYCLES)
         super().__init__(
             {
                 "started": In(1),

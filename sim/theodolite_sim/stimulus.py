@@ -62,6 +62,7 @@ def random_window(rng: Generator, width: int, height: int) -> Window:
         project=int(rng.integers(4)),
         fix=rng.random() < 0.9,
         histograms=rng.random() < 0.7,
+        sharpness=rng.random() < 0.3,
     )
 
 

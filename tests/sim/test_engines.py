@@ -8,7 +8,7 @@ import pytest
 from theodolite.link.decoder import Decoder
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import MAX_AGE, CommandHeader, encode_commit
-from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, Profile
+from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, LEAN_PROFILE, Profile
 from theodolite_hdl.protocol.registers import Label, Settings, Window
 from theodolite_hdl.protocol.reports import Fix, Kind, Status
 from theodolite_sim.model.device import Model
@@ -17,7 +17,7 @@ from theodolite_sim.rtl import Rtl
 from theodolite_sim.stimulus import pick, random_commit, random_picture
 
 WIDE = Profile(3840, 2160, lanes=8)
-PROFILES = pytest.mark.parametrize("profile", [DEFAULT_PROFILE, WIDE], ids=["1-lane", "8-lanes"])
+PROFILES = pytest.mark.parametrize("profile", [DEFAULT_PROFILE, WIDE, LEAN_PROFILE], ids=["1-lane", "8-lanes", "lean"])
 
 
 class Twins:

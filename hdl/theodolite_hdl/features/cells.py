@@ -7,7 +7,7 @@ from amaranth.lib.wiring import Out
 from theodolite_hdl.features.decimator import Decimator, probe_inputs
 from theodolite_hdl.features.gradients import Gradients
 from theodolite_hdl.features.grid import coordinates, grid
-from theodolite_hdl.link.source import ENCODE_LATENCY, REPORT_SOURCE, Serialiser, encode_float, hold_pending
+from theodolite_hdl.link.source import REPORT_SOURCE, FloatCoder, Serialiser, hold_pending
 from theodolite_hdl.parts import delayed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import MAX_CELL_COLUMNS, CellProbe, Source
@@ -75,8 +75,9 @@ class PlaneStore(wiring.Component):
 class Cells(wiring.Component):
     """Reporting the store clears it. For weights, the first plane must already be the table's bytes.
 
-    Latency: the report can start `LATENCY` cycles after the probe's last pixel, and takes 2 cycles a word.
-    Rate: a pixel a cycle. RAM: 2048 words of 16 bits and 2 x 1024 of 12, besides the decimator and the gradients.
+    Latency: the report can start `LATENCY` cycles after the probe's last pixel, and takes 3 cycles a word, or up
+    to 16 for gradients. Rate: a pixel a cycle.
+    RAM: 2048 words of 16 bits and 2 x 1024 of 12, besides the decimator and the gradients.
     """
 
     LATENCY = Decimator.LATENCY + Gradients.LATENCY + 8
@@ -120,7 +121,8 @@ class Cells(wiring.Component):
 
     def _report(self, m: Module, place: Signal, stores: list[PlaneStore], oriented: Signal) -> None:
         m.submodules.heading = heading = Serialiser(Grid.length())
-        m.d.comb += [heading.word.eq(place), heading.load.eq(self.report.start)]
+        m.submodules.coder = coder = FloatCoder(SUM_BITS, GRADIENT_MANTISSA_BITS, 8)
+        m.d.comb += [heading.word.eq(place), heading.start.eq(self.report.start)]
         plane, address = Signal(range(PLANES)), Signal(range(max(PLANE_WORDS) + 1))
         take, ended = Signal(), Signal()
         for n, store in enumerate(stores):
@@ -129,34 +131,37 @@ class Cells(wiring.Component):
                 store.address.eq(address),
                 store.clear.eq(self.report.done),
             ]
+        exhausted = delayed(m, Array(address == store.words for store in stores)[plane])
+        m.d.sync += [take.eq(0), ended.eq(0)]
         with m.FSM():
             with m.State("idle"), m.If(heading.last):
                 m.d.sync += [plane.eq(0), address.eq(0)]
+                m.next = "compare"
+            with m.State("compare"):
                 m.next = "check"
             with m.State("check"):
-                with m.If(address != Array(store.words for store in stores)[plane]):
+                with m.If(~exhausted):
+                    m.d.sync += take.eq(1)
                     m.next = "take"
                 with m.Elif(plane != PLANES - 1):
                     m.d.sync += [plane.eq(plane + 1), address.eq(0)]
+                    m.next = "compare"
                 with m.Else():
-                    m.d.comb += ended.eq(1)
+                    m.d.sync += ended.eq(1)
                     m.next = "idle"
-            with m.State("take"):
-                m.d.comb += take.eq(1)
+            with m.State("take"), m.If(~oriented | coder.done):
                 m.d.sync += address.eq(address + 1)
-                m.next = "check"
+                m.next = "compare"
 
         latency = 1 + Counters.LATENCY
-        read = delayed(m, Array(store.sum for store in stores)[delayed(m, plane, latency)])
-        code = encode_float(m, read[:SUM_BITS], GRADIENT_MANTISSA_BITS, 8)
-        latency += 1 + ENCODE_LATENCY
-        word, arrived = delayed(m, read, ENCODE_LATENCY), delayed(m, take, latency)
-        pair = ~oriented & delayed(m, plane == 0, latency)
-        second_due, second = delayed(m, arrived & pair), delayed(m, word[8:])
+        word = delayed(m, Array(store.sum for store in stores)[delayed(m, plane, latency)])
+        arrived = delayed(m, take, latency + 1)
+        m.d.comb += [coder.value.eq(word), coder.start.eq(arrived & oriented)]
+        plain, pair = arrived & ~oriented, delayed(m, plane == 0, latency + 1)
+        second_due, second = delayed(m, plain & pair), delayed(m, word[8:])
+        square = Mux(second_due, second, Mux(pair, word, word >> 2))
         m.d.sync += [
-            self.report.valid.eq(heading.valid | arrived | second_due),
-            self.report.byte.eq(
-                Mux(arrived, Mux(oriented, code, Mux(pair, word, word >> 2)), Mux(second_due, second, heading.byte))
-            ),
+            self.report.valid.eq(heading.valid | plain | second_due | coder.done),
+            self.report.byte.eq(Mux(heading.valid, heading.byte, Mux(oriented, coder.code, square))),
         ]
         m.d.comb += self.report.done.eq(delayed(m, ended, latency + 1))

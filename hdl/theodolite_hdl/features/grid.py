@@ -7,8 +7,6 @@ from amaranth.lib.wiring import In, Out
 from theodolite_hdl.parts import delayed, pushed
 from theodolite_hdl.ram import Ram
 
-MIN_LINE_CYCLES = 8  # a line buffer's word must be written before the next line reads it
-
 
 def grid(shape: object) -> stream.Signature:
     """Values in reading order, with gaps of any length. Two flags are far cheaper to delay than two coordinates."""

@@ -43,7 +43,7 @@ class Strongest(wiring.Component):
 class Peaks(wiring.Component):
     """As `PeakProbe` defines. A peak is above its four earlier neighbours and not below its four later ones.
 
-    Latency: the report is pending `LATENCY` cycles after the probe's last pixel, and takes 5 cycles a peak.
+    Latency: the report is pending `LATENCY` cycles after the probe's last pixel, and takes 9 cycles a peak.
     Rate: a pixel a cycle. RAM: 512 words of 8, 60 and 24 bits, besides the decimator.
     """
 
@@ -79,14 +79,18 @@ class Peaks(wiring.Component):
         hold_pending(m, self.report, delayed(m, decimator.finished, self.LATENCY - Decimator.LATENCY - 1))
         m.submodules.out = out = Serialiser(Grid.length())
         m.d.comb += [self.report.valid.eq(out.valid), self.report.byte.eq(out.byte)]
-        between = delayed(m, out.last)
+        heading, between = Signal(), delayed(m, out.last, 2)
+        more = strongest.o.response != 0
+        m.d.comb += [
+            out.word.eq(Mux(heading, decimator.grid, strongest.o)),
+            out.length.eq(Mux(heading, Grid.length(), Peak.length())),
+            strongest.clear.eq(self.report.done),
+        ]
+        m.d.sync += [out.start.eq(self.report.start | (between & more)), self.report.done.eq(between & ~more)]
         with m.If(self.report.start):
-            m.d.comb += [out.word.eq(decimator.grid), out.load.eq(1)]
-        with m.Elif(between & (strongest.o.response != 0)):
-            m.d.comb += [out.word.eq(strongest.o), out.length.eq(Peak.length()), out.load.eq(1)]
-        m.d.comb += strongest.clear.eq(self.report.done)
-        m.d.sync += strongest.rank.eq(Mux(self.report.done, 0, strongest.rank + between))
-        m.d.sync += self.report.done.eq(between & ~out.load)
+            m.d.sync += [heading.eq(1), strongest.rank.eq(0)]
+        with m.Elif(out.last):
+            m.d.sync += [heading.eq(0), strongest.rank.eq(strongest.rank + ~heading)]
         return m
 
     def _response(self, m: Module, boxes: list[Value]) -> Value:

@@ -1,53 +1,88 @@
-"""Checks commands as they arrive, and stages the good ones."""
+"""Checks commands as they arrive, and stages the good commits."""
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.link.framing import crc32
+from theodolite_hdl.link.checksum import Checksum
 from theodolite_hdl.link.queue import MESSAGES, MessageQueue
 from theodolite_hdl.parts import delayed, pushed
 from theodolite_hdl.protocol import commands
+from theodolite_hdl.protocol.record import Record
+
+MAX_INDEX = 31
+
+# Every command, for the blocks that act at once. `index` counts the bytes before this one, up to `MAX_INDEX`.
+# `kind` is the first byte, or 0 if that is above 3. `accepted` pulses at the end of a command whose CRC is right.
+COMMANDS = wiring.Signature(
+    {"valid": Out(1), "byte": Out(8), "index": Out(range(MAX_INDEX + 1)), "kind": Out(2), "accepted": Out(1)}
+)
+
+
+def overhear(m: Module, command: wiring.PureInterface, record: type[Record]) -> tuple[Value, Value]:
+    """Pulses for each byte of a command that starts as `record` does, and at its end if it was whole and intact."""
+    ours = command.kind == record().pack()[0]
+    whole = command.accepted & (command.index == record.length() + commands.CRC_BYTES)
+    return delayed(m, ours & command.valid & (command.index < record.length())), delayed(m, ours & whole)
 
 
 class Receiver(wiring.Component):
-    """Unescapes commands and queues those whose CRC is right, CRC included. `refused` pulses for the others.
+    """Unescapes commands and queues the commits whose CRC is right, CRC included. `refused` pulses for a command
+    that is corrupt or too short, and for a commit that does not fit.
 
-    Latency: 18 cycles from a command's delimiter to its first byte. Rate: a byte in `BYTE_CYCLES` cycles.
-    RAM: `commands.QUEUE_BYTES`.
+    Latency: 8 cycles from a commit's delimiter to its first byte. Rate: a byte in `BYTE_CYCLES` cycles.
+    RAM: `queue_bytes` words of 9 bits.
     """
 
-    BYTE_CYCLES = 4
+    BYTE_CYCLES = Checksum.CYCLES + 3
     SHORTEST = commands.CommandHeader.length() + commands.CRC_BYTES
 
-    def __init__(self) -> None:
-        super().__init__({"i": In(pushed(8)), "o": Out(MESSAGES), "empty": Out(1), "refused": Out(1)})
+    def __init__(self, queue_bytes: int = commands.QUEUE_BYTES) -> None:
+        self.queue, self.check = MessageQueue(queue_bytes), Checksum()
+        super().__init__(
+            {"i": In(pushed(8)), "o": Out(MESSAGES), "commands": Out(COMMANDS), "empty": Out(1), "refused": Out(1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.queue = queue = MessageQueue(commands.QUEUE_BYTES)
-        m.submodules.check = check = crc32()
+        m.submodules.queue = queue = self.queue
+        m.submodules.check = check = self.check
         wiring.connect(m, queue.o, wiring.flipped(self.o))
-        m.d.comb += [
-            self.empty.eq(queue.empty),
-            self.refused.eq(queue.drop),
-            check.data.eq(queue.byte),
-            check.valid.eq(queue.push),
-        ]
-        escaped = Signal()
-        received = Signal(self.SHORTEST)  # a bit for each byte
-        intact = delayed(m, check.match_detected & received[-1] & ~queue.overflow)
+        command = self.commands
+        escaped, decoded, ended = Signal(), Signal(), Signal()
         byte = self.i.payload
-        m.d.sync += [queue.push.eq(0), queue.keep.eq(0), queue.drop.eq(0), check.start.eq(0)]
+        m.d.sync += [decoded.eq(0), ended.eq(0)]
         with m.If(self.i.valid):
-            m.d.sync += escaped.eq(0)
+            unescaped = Mux(byte == commands.ESCAPED_END, commands.END, commands.ESCAPE)
+            m.d.sync += [escaped.eq(0), command.byte.eq(Mux(escaped, unescaped, byte))]
             with m.If(byte == commands.END):
-                m.d.sync += [queue.keep.eq(intact), queue.drop.eq(~intact & received[0])]
-                m.d.sync += [received.eq(0), check.start.eq(1)]
+                m.d.sync += ended.eq(1)
             with m.Elif((byte == commands.ESCAPE) & ~escaped):
                 m.d.sync += escaped.eq(1)
             with m.Else():
-                unescaped = Mux(byte == commands.ESCAPED_END, commands.END, commands.ESCAPE)
-                m.d.sync += [queue.byte.eq(Mux(escaped, unescaped, byte)), queue.push.eq(1)]
-                m.d.sync += received.eq(received << 1 | 1)
+                m.d.sync += decoded.eq(1)
+
+        with m.If(decoded & (command.index == 0)):
+            m.d.sync += command.kind.eq(Mux(command.byte[2:].any(), 0, command.byte))
+        intact, is_commit = check.intact & (command.index >= self.SHORTEST), command.kind == commands.COMMIT
+        good = intact & ~(is_commit & queue.overflow)
+        m.d.sync += [
+            command.valid.eq(decoded),
+            command.accepted.eq(ended & intact),
+            queue.keep.eq(ended & good & is_commit),
+            queue.drop.eq(ended & ~(good & is_commit)),
+            self.refused.eq(ended & ~good & (command.index != 0)),
+            check.clear.eq(ended),
+        ]
+        with m.If(check.clear):
+            m.d.sync += command.index.eq(0)
+        with m.Elif(command.valid & (command.index != MAX_INDEX)):
+            m.d.sync += command.index.eq(command.index + 1)
+        m.d.comb += [
+            self.empty.eq(queue.empty),
+            queue.push.eq(command.valid),
+            queue.byte.eq(command.byte),
+            check.add.eq(command.valid),
+            check.byte.eq(command.byte),
+        ]
         return m

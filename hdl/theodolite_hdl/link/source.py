@@ -6,8 +6,6 @@ from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import delayed
 
-ENCODE_LATENCY = 2
-
 # Once started, a source pushes its body at its own pace, at most a byte a cycle, and is never stalled.
 # `done` pulses with or after the last byte.
 REPORT_SOURCE = wiring.Signature({"pending": Out(1), "start": In(1), "valid": Out(1), "byte": Out(8), "done": Out(1)})
@@ -21,28 +19,19 @@ def hold_pending(m: Module, report: wiring.PureInterface, ready: Value) -> None:
         m.d.sync += report.pending.eq(1)
 
 
-def encode_float(m: Module, value: Value, mantissa_bits: int, code_bits: int) -> Value:
-    """`value` as a mantissa and, above it, an exponent, `ENCODE_LATENCY` cycles later."""
-    exponent = Signal(code_bits - mantissa_bits, reset_less=True)
-    m.d.sync += exponent.eq(0)
-    for shift, bit in enumerate(value[mantissa_bits:], 1):
-        with m.If(bit):
-            m.d.sync += exponent.eq(shift)
-    return Cat(delayed(m, delayed(m, value) >> exponent, shape=mantissa_bits), delayed(m, exponent))
-
-
 class Serialiser(wiring.Component):
-    """Pushes the low `length` bytes of `word`, least significant first. `load` only while `valid` is low.
+    """From `start`, pushes the low `length` bytes of `word`, least significant first. Both must hold until `last`.
 
-    Latency: 1 cycle. Rate: a byte a cycle. RAM: none.
+    Latency: 2 cycles. Rate: a byte a cycle. RAM: none.
     """
 
     def __init__(self, max_length: int) -> None:
         super().__init__(
             {
-                "load": In(1),
+                "start": In(1),
                 "word": In(8 * max_length),
                 "length": In(range(max_length + 1), init=max_length),
+                "busy": Out(1),
                 "valid": Out(1),
                 "byte": Out(8),
                 "last": Out(1),
@@ -51,36 +40,52 @@ class Serialiser(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word = Signal.like(self.word, reset_less=True)
-        unsent = Signal(len(self.word) // 8)  # a bit for each byte
-        m.d.comb += [self.byte.eq(word), self.valid.eq(unsent[0]), self.last.eq(unsent == 1)]
-        m.d.sync += [word.eq(word >> 8), unsent.eq(unsent >> 1)]
-        with m.If(self.load):
-            m.d.sync += word.eq(self.word)
-            m.d.sync += [bit.eq(self.length > n) for n, bit in enumerate(unsent)]
+        index = Signal(range(len(self.word) // 8))
+        ending = Cat(self.length == n + 1 for n in range(len(self.word) // 8)).bit_select(index, 1)
+        m.d.sync += [self.valid.eq(self.busy), self.last.eq(self.busy & ending)]
+        with m.If(self.busy):
+            m.d.sync += [self.byte.eq(self.word.word_select(index, 8)), index.eq(index + 1), self.busy.eq(~ending)]
+        with m.Else():
+            m.d.sync += [index.eq(0), self.busy.eq(self.start)]
         return m
 
 
-class RecordSource(wiring.Component):
-    """Reports `record` as it stood at the pulse `capture`.
+def report_record(m: Module, report: wiring.PureInterface, record: Value, ready: Value) -> None:
+    """After the pulse `ready`, send `record` as it stands when its turn comes."""
+    word = Value.cast(record)
+    m.submodules += (out := Serialiser((len(word) + 7) // 8))
+    hold_pending(m, report, ready)
+    m.d.comb += [
+        out.word.eq(word),
+        out.start.eq(report.start),
+        report.valid.eq(out.valid),
+        report.byte.eq(out.byte),
+        report.done.eq(out.last),
+    ]
 
-    Latency: 1 cycle from `start`. Rate: a byte a cycle. RAM: none.
+
+class FloatCoder(wiring.Component):
+    """Turns `value`, given at `start`, into a mantissa and above it an exponent. `done` pulses; `code` then holds.
+
+    Latency: 2 cycles, and one for each unit of the exponent. Rate: one value at a time. RAM: none.
     """
 
-    def __init__(self, shape: object) -> None:
-        super().__init__({"capture": In(1), "record": In(shape), "report": Out(REPORT_SOURCE)})
+    def __init__(self, width: int, mantissa_bits: int, code_bits: int) -> None:
+        self.mantissa_bits = mantissa_bits
+        super().__init__({"start": In(1), "value": In(width), "done": Out(1), "code": Out(code_bits)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        record = Value.cast(self.record)
-        m.submodules.serialiser = serialiser = Serialiser((len(record) + 7) // 8)
-        with m.If(self.capture):
-            m.d.sync += serialiser.word.eq(record)
-        hold_pending(m, self.report, self.capture)
+        value = Signal(max(len(self.value), self.mantissa_bits))
+        exponent, busy = Signal(len(self.code) - self.mantissa_bits), Signal()
+        too_long = value[self.mantissa_bits :].any()
+        with m.If(self.start):
+            m.d.sync += [value.eq(self.value), exponent.eq(0)]
+        with m.Elif(too_long):
+            m.d.sync += [value.eq(value >> 1), exponent.eq(exponent + 1)]
+        m.d.sync += busy.eq(self.start | (busy & too_long))
         m.d.comb += [
-            serialiser.load.eq(self.report.start),
-            self.report.valid.eq(serialiser.valid),
-            self.report.byte.eq(serialiser.byte),
-            self.report.done.eq(serialiser.last),
+            self.done.eq(delayed(m, busy & ~too_long)),
+            self.code.eq(Cat(value[: self.mantissa_bits], exponent)),
         ]
         return m

@@ -32,8 +32,9 @@ class CommandHeader(Record):
 class Write(Record):
     """Comes before each run of bytes in a commit."""
 
-    address: int = bits(16, "where the first byte goes")
+    spare: int = bits(8, "0")
     extra: int = bits(8, "bytes that follow, less one")
+    address: int = bits(16, "where the first byte goes")
 
 
 def encode(body: bytes) -> bytes:
@@ -46,4 +47,4 @@ def encode(body: bytes) -> bytes:
 
 def encode_commit(header: CommandHeader, writes: Iterable[tuple[int, bytes]]) -> bytes:
     """The bytes of a commit that stores each run of 1 to 256 bytes at its address."""
-    return encode(header.pack() + b"".join(Write(address, len(run) - 1).pack() + run for address, run in writes))
+    return encode(header.pack() + b"".join(Write(0, len(run) - 1, address).pack() + run for address, run in writes))

@@ -19,12 +19,16 @@ class Profile:
     def __post_init__(self) -> None:
         if not (1 < self.max_width <= MAX_SIDE and 1 < self.max_height <= MAX_SIDE):
             raise ValueError(f"a profile's sides must be between 2 and {MAX_SIDE} pixels")
-        if self.lanes < 1:
-            raise ValueError("a profile needs at least one lane")
+        if self.lanes < 1 or self.lanes & (self.lanes - 1):
+            raise ValueError("a profile's lanes must be a power of two")
         if self.features and self.lanes != 1:
             raise ValueError("the feature stages take one lane")
         if self.lean and (self.features or self.lanes != 1 or max(self.max_width, self.max_height) > 1023):
             raise ValueError("a lean profile has one lane, no feature stages, and sides of at most 1023 pixels")
+
+    @property
+    def lane_bits(self) -> int:
+        return self.lanes.bit_length() - 1
 
     @property
     def max_beats(self) -> int:

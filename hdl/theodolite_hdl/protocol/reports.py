@@ -65,7 +65,7 @@ class Stamp(Record):
 
     timestamp: int = bits(32, "microseconds, at the frame's first pixel")
     commit: int = bits(8, "the commit in force")
-    damaged: int = bits(1, "a line of this frame had the wrong length, or the frame was cut short")
+    damaged: int = bits(1, "a line of this frame had the wrong length, or the frame had too few or too many")
 
 
 @dataclass

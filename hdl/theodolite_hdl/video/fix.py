@@ -1,16 +1,15 @@
 """The projection processor."""
 
-from amaranth import Array, Cat, Module, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.divider import Divider
-from theodolite_hdl.link.source import REPORT_SOURCE, Serialiser, hold_pending
+from theodolite_hdl.link.source import Serialiser
 from theodolite_hdl.parts import delayed, layout
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import WINDOWS
 from theodolite_hdl.protocol.reports import EQUAL_AREAS, SUBPIXELS, Fix
-from theodolite_hdl.video.projections import cursor_signature, entry_layout
+from theodolite_hdl.video.projections import entry_layout
+from theodolite_hdl.video.walk import Walk, reader_signature
 
 FIX = layout(Fix)
 
@@ -21,39 +20,21 @@ class ProjectionProcessor(wiring.Component):
     It walks from the first occupied column to the last, then likewise down the rows. An entry that holds a cut is
     walked again in sixteenths, and moments come from summing running sums, so there is no multiplier.
 
-    Latency: 5 cycles for each column and row of the marked pixels' extent, plus at most 900. Rate: one fix at a time.
+    Latency: 6 cycles for each column and row of the marked pixels' extent, plus at most 900. Rate: one fix at a time.
     RAM: none.
     """
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        super().__init__(
-            {
-                "enable": In(WINDOWS),
-                "cursors": In(cursor_signature(profile)).array(WINDOWS),
-                "reports": Out(REPORT_SOURCE).array(WINDOWS),
-            }
-        )
+        super().__init__(reader_signature(profile))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.out = out = Serialiser(FIX["cross"].width // 8)
-        window, rows, rewind, fetch, done = (
-            Signal(name=name) for name in ("window", "rows", "rewind", "fetch", "done")
-        )
-        for n, (cursor, report) in enumerate(zip(self.cursors, self.reports, strict=True)):
-            hold_pending(m, report, cursor.finished & self.enable[n])
-            chosen = window == n
-            m.d.comb += [
-                cursor.rows.eq(rows),
-                cursor.rewind.eq(rewind & chosen),
-                cursor.fetch.eq(fetch & chosen),
-                cursor.release.eq(done & chosen),
-                report.valid.eq(out.valid & chosen),
-                report.byte.eq(out.byte),
-                report.done.eq(done & chosen),
-            ]
-        ready = Array(cursor.ready for cursor in self.cursors)[window] & ~fetch
+        walk = Walk(m, self, out)
+        rows, rewind, fetch, done = walk.rows, Signal(), walk.fetch, walk.done
+        with m.If(rewind):
+            m.d.sync += walk.position.eq(Mux(rows, walk.chosen("first_row"), walk.chosen("first_column")))
 
         pixels = self.profile.max_pixels
         side = max(self.profile.max_width, self.profile.max_height)
@@ -101,12 +82,12 @@ class ProjectionProcessor(wiring.Component):
         m.d.comb += divider.divisor.eq(half_area)
         centres = Signal(FIX["top"].width + FIX["bottom"].width, reset_less=True)
 
-        pulses = (rewind, fetch, done, fresh, stepped, clear_half, out.load, divider.start)
+        pulses = (rewind, fetch, done, fresh, stepped, clear_half, out.start, divider.start)
         m.d.sync += [pulse.eq(0) for pulse in pulses]
-        out_free = ~out.valid & ~out.load
+        out_free = ~out.busy & ~out.start
 
         def emit(value: Value, width: int) -> None:
-            m.d.sync += [out.word.eq(value), out.length.eq(width // 8), out.load.eq(1)]
+            m.d.sync += [out.word.eq(value), out.length.eq(width // 8), out.start.eq(1)]
 
         def step(sixteenths: int) -> None:
             m.d.sync += [step_area.eq(entry.count * sixteenths), step_x.eq(entry.sum_x * sixteenths), stepped.eq(1)]
@@ -118,10 +99,9 @@ class ProjectionProcessor(wiring.Component):
         with m.FSM():
             with m.State("idle"):
                 m.d.sync += [rows.eq(0), zeros_left.eq(Fix.length() - FIX["size"].width // 8)]
-                for n, (cursor, report) in enumerate(zip(self.cursors, self.reports, strict=True)):
-                    with m.If(report.start):
-                        m.d.sync += [window.eq(n), size.eq(cursor.size)]
-                        m.next = "size"
+                m.d.sync += size.eq(walk.chosen("size"))
+                with m.If(walk.started):
+                    m.next = "size"
             with m.State("size"):
                 emit(size, FIX["size"].width)
                 with m.If(size == 0):
@@ -137,11 +117,12 @@ class ProjectionProcessor(wiring.Component):
             with m.State("rewind"):
                 m.d.sync += [rewind.eq(1), clear_half.eq(1), started.eq(0), cuts.eq(0), owed.eq(size * 2 - 1)]
                 m.next = "prime"
-            with m.State("prime"):
+            with m.State("prime"), m.If(walk.ready):  # the last fetch of the columns has landed
                 m.d.sync += fetch.eq(1)
                 m.next = "load"
-            with m.State("load"), m.If(ready):
-                m.d.sync += entry.eq(Array(cursor.entry for cursor in self.cursors)[window])
+            with m.State("load"), m.If(walk.ready):
+                m.d.sync += [entry.count.eq(walk.chosen("count")), entry.sum_x.eq(walk.chosen("sum_x"))]
+                m.d.sync += [entry.position.eq(walk.position), walk.position.eq(walk.position + 1)]
                 m.d.sync += [fetch.eq(1), fresh.eq(1), sixteenth.eq(0)]
                 m.next = "try"
             with m.State("try"):

@@ -18,20 +18,25 @@ def entry_layout(profile: Profile) -> data.StructLayout:
 
 
 def cursor_signature(profile: Profile) -> wiring.Signature:
-    """Reads a finished window: first its columns, then its `rows`, then `release`s it.
+    """Reads a finished window, then `release`s it. Nothing is marked before `first_column` or `first_row`.
 
-    `rewind` goes to the axis's first occupied entry, or a few before. Each `fetch` answers with the next entry, and
-    `ready` is high from then until the next fetch.
+    `count` and `sum_x` are those of column or row `position`, from `FETCH_LATENCY` cycles after `fetch` until the
+    position changes. Rows past `last_row` may be left from an earlier frame.
     """
+    entry = entry_layout(profile)
+    position = entry["position"].shape
     return wiring.Signature(
         {
             "finished": Out(1),
             "size": Out(range(profile.max_pixels + 1)),
+            "first_column": Out(position),
+            "first_row": Out(position),
+            "last_row": Out(position),
             "rows": In(1),
-            "rewind": In(1),
+            "position": In(position),
             "fetch": In(1),
-            "ready": Out(1),
-            "entry": Out(entry_layout(profile)),
+            "count": Out(entry["count"].shape),
+            "sum_x": Out(entry["sum_x"].shape),
             "release": In(1),
         }
     )
@@ -40,7 +45,7 @@ def cursor_signature(profile: Profile) -> wiring.Signature:
 class Projections(wiring.Component):
     """Counts marked pixels by column and by row. Fetching a column clears it.
 
-    Latency: the cursor is `finished` 5 + log2(lanes) cycles after the input is; a fetch takes `FETCH_LATENCY`.
+    Latency: the cursor is `finished` 3 + log2(lanes) cycles after the input is; a fetch takes `FETCH_LATENCY`.
     Rate: a beat a cycle. RAM: `max_width` column counts, split over the lanes, and `max_height` counts with sums.
     """
 
@@ -57,66 +62,60 @@ class Projections(wiring.Component):
         place = self.i.p.place
         marks = Mux(self.i.valid, self.i.p.marks, 0)
 
-        position = Signal.like(cursor.entry.position)
-        beat = Signal.like(place.beat)
-        lane = Signal(range(lanes))
+        lane, beat = cursor.position[: profile.lane_bits], cursor.position[profile.lane_bits :]
         taking = cursor.fetch & ~cursor.rows
         columns = []
         for n in range(lanes):
-            m.submodules[f"columns{n}"] = bank = Counters(profile.max_beats, profile.max_height.bit_length())
+            bank = Counters(profile.max_beats, profile.max_height.bit_length(), runs=False, wipe=not profile.lean)
+            m.submodules[f"columns{n}"] = bank
             m.d.sync += [
                 bank.add.eq(marks[n]),
                 bank.take.eq(taking & (lane == n)),
-                bank.address.eq(Mux(taking, beat, place.beat)),
+                bank.address.eq(Mux(taking, beat, place.x[profile.lane_bits :])),
             ]
             columns.append(bank.count)
 
         # The leftmost marked beat and the topmost marked row spare the reader a walk over empty entries.
-        first = Signal(streams.place(profile))
-        occupied = Signal()
-        marked, marked_place = delayed(m, marks.any()), delayed(m, place)
-        with m.If(marked):
+        # Only a line's first mark can be the leftmost, and it is judged once that line has ended.
+        occupied, line_marked, line_first = Signal(), Signal(), Signal.like(place.x)
+        line_end, marked = self.i.valid & place.line_end, marks.any()
+        y = Signal.like(place.y)
+        m.d.sync += line_marked.eq((line_marked | marked) & ~line_end)
+        with m.If(~line_marked):
+            m.d.sync += line_first.eq(place.x)
+        with m.If(line_end):
+            m.d.sync += y.eq(place.y)
+        further_left, leftmost = delayed(m, line_first < cursor.first_column), delayed(m, line_first)
+        with m.If(delayed(m, line_end & (line_marked | marked), 2)):
             m.d.sync += occupied.eq(1)
             with m.If(~occupied):
-                m.d.sync += first.y.eq(marked_place.y)
-            with m.If(~occupied | (marked_place.beat < first.beat)):
-                m.d.sync += [first.beat.eq(marked_place.beat), first.x.eq(marked_place.x)]
+                m.d.sync += cursor.first_row.eq(y)
+            with m.If(~occupied | further_left):
+                m.d.sync += cursor.first_column.eq(leftmost)
 
-        row_layout = data.StructLayout({"count": range(profile.max_width + 1), "sum_x": cursor.entry.sum_x.shape()})
+        row_layout = data.StructLayout({"count": range(profile.max_width + 1), "sum_x": cursor.sum_x.shape()})
         m.submodules.rows = rows = Ram(row_layout, profile.max_height)
         latency = 1 + sum_latency(lanes)
         count = pipelined_sum(m, [delayed(m, mark) for mark in marks[:lanes]])
-        sum_x = pipelined_sum(m, [delayed(m, Mux(marks[n], place.x + n, 0)) for n in range(lanes)])
+        sum_x = pipelined_sum(m, [delayed(m, Mux(marks[n], place.x | n, 0)) for n in range(lanes)])
         row = Signal(row_layout)
         m.d.sync += [
             row.count.eq(Mux(rows.write, 0, row.count) + count),
             row.sum_x.eq(Mux(rows.write, 0, row.sum_x) + sum_x),
             cursor.size.eq(cursor.size + count),
         ]
+        with m.If(cursor.finished):
+            m.d.sync += cursor.last_row.eq(y)
         m.d.comb += [
-            rows.write.eq(delayed(m, self.i.valid & place.line_end, latency + 1)),
-            rows.write_address.eq(delayed(m, place.y, latency + 1)),
+            rows.write.eq(delayed(m, line_end, latency + 1)),
+            rows.write_address.eq(y),
             rows.write_data.eq(row),
-            rows.read_address.eq(delayed(m, position)),
-            cursor.finished.eq(delayed(m, self.i.valid & self.i.p.finished, latency + 4)),
+            rows.read_address.eq(cursor.position),
+            cursor.sum_x.eq(rows.read_data.sum_x),
+            cursor.finished.eq(delayed(m, self.i.valid & self.i.p.finished, latency + 2)),
         ]
-
-        with m.If(cursor.rewind):
-            m.d.sync += [position.eq(Mux(cursor.rows, first.y, first.x)), beat.eq(first.beat), lane.eq(0)]
-        with m.If(cursor.fetch):
-            m.d.sync += [position.eq(position + 1), lane.eq(lane + 1), cursor.ready.eq(0)]
-            with m.If(lane == lanes - 1):
-                m.d.sync += [lane.eq(0), beat.eq(beat + 1)]
-        fetched_position, fetched_lane = Signal.like(position), Signal.like(lane)
-        with m.If(cursor.fetch):
-            m.d.sync += [fetched_position.eq(position), fetched_lane.eq(lane)]
         with m.If(delayed(m, cursor.fetch, self.FETCH_LATENCY - 1)):
-            m.d.sync += [
-                cursor.ready.eq(1),
-                cursor.entry.position.eq(fetched_position),
-                cursor.entry.count.eq(Mux(cursor.rows, rows.read_data.count, Array(columns)[fetched_lane])),
-                cursor.entry.sum_x.eq(rows.read_data.sum_x),
-            ]
+            m.d.sync += cursor.count.eq(Mux(cursor.rows, rows.read_data.count, Array(columns)[lane]))
         with m.If(cursor.release):
             m.d.sync += [cursor.size.eq(0), occupied.eq(0)]
         return m

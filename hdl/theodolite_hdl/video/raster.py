@@ -1,6 +1,6 @@
 """Gives each beat its place in the frame, and checks the frame's shape."""
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,7 +14,8 @@ class Raster(wiring.Component):
     """Passes on frames that begin while `ready`, and pulses `missed` for the others.
 
     A frame ends after `height` lines, or where the next begins; that next one is missed. `damaged` rises if a line
-    is not `width` long or the frame is cut short, and holds until the next frame is `started`.
+    is not `width` long or the frame is cut short or goes on, and holds until the next frame is `started`.
+    The set size must be within the profile.
 
     Latency: `LATENCY` cycles. Rate: a beat a cycle. RAM: none.
     """
@@ -38,49 +39,46 @@ class Raster(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         profile, lanes = self.profile, self.profile.lanes
+        width = self.settings.width[: profile.max_width.bit_length()]
+        height = self.settings.height[: profile.max_height.bit_length()]
+        last_pixel = delayed(m, width - 1)
 
-        def limited(size: Signal, limit: int) -> Signal:
-            return delayed(m, Mux(size > limit, limit, size), shape=range(limit + 1))
-
-        width = limited(self.settings.width, profile.max_width)
-        height = limited(self.settings.height, profile.max_height)
-
-        active = Signal()
-        x = Signal(range(profile.max_width + 2 * lanes))
-        place = Signal(streams.place(profile))
-        lines_left = Signal.like(height)
+        active, trailing = Signal(), Signal()  # in a frame; after one, until the next begins
+        to_come = Signal(signed(len(width) + 1))  # pixels of this line, less one
+        lines_left = Signal(signed(len(height) + 1))  # less two
         begins = self.i.valid & self.i.p.frame_start
         accepted = begins & self.ready & ~active
         cut_short = begins & active
         taken = accepted | (self.i.valid & active)
-        m.d.comb += [
-            place.x.eq(x),
-            place.line_end.eq(self.i.p.line_end | cut_short),
-            place.frame_end.eq((self.i.p.line_end & (lines_left <= 1)) | cut_short),
-        ]
-        beat, y = Signal.like(place.beat), Signal.like(place.y)
-        m.d.comb += [place.beat.eq(beat), place.y.eq(y)]
+        line_end = self.i.p.line_end | cut_short
+        frame_end = (self.i.p.line_end & lines_left[-1]) | cut_short
         m.d.sync += [self.started.eq(accepted), self.missed.eq(begins & ~accepted)]
-        with m.If(~active):
-            m.d.sync += lines_left.eq(height)
         with m.If(taken):
-            m.d.sync += active.eq(~place.frame_end)
-            with m.If(place.line_end):
-                m.d.sync += [x.eq(0), beat.eq(0), y.eq(Mux(place.frame_end, 0, y + 1)), lines_left.eq(lines_left - 1)]
-            with m.Elif(x < profile.max_width):  # an endless line must not wrap back into the picture
-                m.d.sync += [x.eq(x + lanes), beat.eq(beat + 1)]
+            m.d.sync += [active.eq(~frame_end), trailing.eq(~cut_short)]
+        with m.Elif(begins):
+            m.d.sync += trailing.eq(0)
+        with m.If(~active & ~begins):
+            m.d.sync += [to_come.eq(last_pixel), lines_left.eq(height - 2)]
+        with m.Elif(self.i.valid & self.i.p.line_end):
+            m.d.sync += [to_come.eq(last_pixel), lines_left.eq(lines_left - 1)]
+        with m.Elif(self.i.valid & (to_come >= 0)):
+            m.d.sync += to_come.eq(to_come - lanes)
 
-        valid, pixels, place, cut_short = (delayed(m, value) for value in (taken, self.i.p, place, cut_short))
-        to_come = delayed(m, width - x)
-        expected = Cat(to_come > lane for lane in range(lanes))
+        expected = delayed(m, Cat(to_come >= lane for lane in range(lanes + 1)))
+        stray = delayed(m, self.i.valid & ~self.i.p.frame_start & ~active & trailing)
+        taken, pixels, cut_short, line_end, frame_end = (
+            delayed(m, value) for value in (taken, self.i.p, cut_short, line_end, frame_end)
+        )
+        wrong = cut_short | (pixels.present != expected[:lanes]) | (line_end & expected[lanes])
+        spoilt = self.damaged & ~self.started
         m.d.sync += [
-            self.o.valid.eq(valid),
-            self.o.p.place.eq(place),
-            self.o.p.present.eq(Mux(valid & ~cut_short, pixels.present & expected, 0)),
+            self.damaged.eq(spoilt | stray | (taken & wrong)),
+            self.o.valid.eq(taken & (expected[0] | line_end)),
+            # Nothing more is counted in a damaged frame, whose lines may be too close together for the RAMs.
+            self.o.p.present.eq(Mux(taken & ~cut_short & ~spoilt, pixels.present & expected, 0)),
             *(self.o.p[plane].eq(pixels[plane]) for plane in ("luma", "cb", "cr")),
         ]
-        with m.If(self.started):
-            m.d.sync += self.damaged.eq(0)
-        with m.If(valid & (cut_short | (pixels.present != expected) | (place.line_end & (to_come > lanes)))):
-            m.d.sync += self.damaged.eq(1)
+        m.d.comb += self.o.p.place.eq(
+            streams.locate(m, profile, self.o.valid, *(delayed(m, end) for end in (line_end, frame_end)))
+        )
         return m

@@ -1,6 +1,6 @@
 """Tells which region of a window each pixel lies in."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,7 +24,7 @@ class Regions(wiring.Component):
     LATENCY = 5
 
     def __init__(self, profile: Profile) -> None:
-        self.lanes = profile.lanes
+        self.lanes, self.moves = profile.lanes, not profile.lean
         super().__init__(
             {
                 "i": In(streams.scan(profile)),
@@ -39,47 +39,46 @@ class Regions(wiring.Component):
         m = Module()
         window, place = self.window, self.i.p.place
         line_end, frame_end = self.i.valid & place.line_end, self.i.valid & place.frame_end
+        start, top = window.x, window.y
+        if self.moves:
+            start, top = moving(m, self.motion, start, window.vx), moving(m, self.motion, top, window.vy)
 
-        def edges(size: Signal) -> list[Signal]:
-            """Where the near border, the middle, the far border and the outside begin."""
-            return [0, window.border, delayed(m, size - window.border), size]
+        def distances(near: Value, position: Value, size: Value) -> list[Value]:
+            """To where the near border, the middle, the far border and the outside begin, less one; two cycles later.
 
-        # Stage 1: the row. Stage 2: the column, which depends on how many rows have been sheared.
-        row = delayed(m, place.y - moving(m, self.motion, window.y, window.vy))
-        start = moving(m, self.motion, window.x, window.vx)
+            Only sums: on an iCE40 each subtraction costs as much again in inverters.
+            """
+            first = delayed(m, near + Cat(~position, 1).as_signed())
+            return [delayed(m, first + edge) for edge in (0, window.border, delayed(m, size - window.border), size)]
+
+        down = distances(top, place.y, window.height)
         left = Signal(signed(COORDINATE.width + SHEAR_FRACTION_BITS), reset_less=True)
         in_frame = Signal()
-        line_end, frame_end = delayed(m, line_end), delayed(m, frame_end)
-        with m.If(frame_end):
-            m.d.sync += in_frame.eq(0)
-        with m.Elif(line_end):
-            m.d.sync += in_frame.eq(1)
-            with m.If(row >= 0):
+        with m.If(line_end):
+            m.d.sync += in_frame.eq(~frame_end)
+            with m.If(down[0] < 0):  # it has had most of a line to settle
                 m.d.sync += left.eq(left + window.shear)
         with m.Elif(~in_frame):
-            m.d.sync += left.eq(Cat(Const(1 << (SHEAR_FRACTION_BITS - 1), SHEAR_FRACTION_BITS), start))
-        column = delayed(m, delayed(m, place.x) - left[SHEAR_FRACTION_BITS:].as_signed())
+            m.d.sync += left.eq(Cat(Const(1 << (SHEAR_FRACTION_BITS - 1), SHEAR_FRACTION_BITS), start).as_signed())
+        across = distances(left[SHEAR_FRACTION_BITS:].as_signed(), place.x, window.width)
 
-        # Stages 3 and 4: four subtractions serve all lanes.
-        past_rows = delayed(m, Cat(row >= edge for edge in edges(window.height)), 3)
-        distances = [delayed(m, column - edge) for edge in edges(window.width)]
-        present = delayed(m, self.i.p.present, 4)
-
-        def part(past: Signal) -> Signal:
-            return Mux(past[1], Mux(past[2], 2, 1), 0)
-
+        past_rows = delayed(m, Cat(distance < 0 for distance in down))
         plume_row = Mux(past_rows[1], Mux(past_rows[2], window.plume[6:], window.plume[3:6]), window.plume[:3])
+        plume_row, middle_row = delayed(m, plume_row), delayed(m, past_rows[1] & ~past_rows[2])
+        present = delayed(m, self.i.p.present, 3)
         for lane in range(self.lanes):
-            past = delayed(m, Cat(distance >= -lane for distance in distances))
-            with m.If(~(present[lane] & past[0] & ~past[3] & past_rows[0] & ~past_rows[3])):
+            past = delayed(m, Cat(distance < lane for distance in across))
+            inside = delayed(m, present[lane] & past[0] & ~past[3] & past_rows[0] & ~past_rows[3])
+            part = delayed(m, Mux(past[1], Mux(past[2], 2, 1), 0))
+            with m.If(~inside):
                 m.d.sync += self.regions[lane].eq(OUTSIDE)
-            with m.Elif((part(past) == 1) & (part(past_rows) == 1)):
+            with m.Elif(part[0] & middle_row):
                 m.d.sync += self.regions[lane].eq(Label.TARGET)
             with m.Else():
-                m.d.sync += self.regions[lane].eq(Mux(plume_row.bit_select(part(past), 1), Label.PLUME, 0))
+                m.d.sync += self.regions[lane].eq(Mux(plume_row.bit_select(part, 1), Label.PLUME, 0))
 
-        last_row = delayed(m, row >= delayed(m, window.height - 1), 3)
-        line_end, frame_end = delayed(m, line_end, 3), delayed(m, frame_end, 3)
+        last_row = delayed(m, down[3] <= 0, 2)
+        line_end, frame_end = delayed(m, line_end, 4), delayed(m, frame_end, 4)
         over = Signal()
         m.d.sync += self.finished.eq(line_end & (last_row | frame_end) & ~over)
         with m.If(line_end):

@@ -8,9 +8,10 @@ from theodolite_hdl.features.cells import Cells
 from theodolite_hdl.features.deviation import TEXTURE
 from theodolite_hdl.features.peaks import Peaks
 from theodolite_hdl.features.quantiser import Quantiser
+from theodolite_hdl.features.sharpness import SharpnessSum
 from theodolite_hdl.link.committer import WRITES, register
 from theodolite_hdl.link.source import REPORT_SOURCE
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import delayed, layout, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import (
     LEVELS,
@@ -36,15 +37,20 @@ from theodolite_hdl.video.regions import Regions
 class TrackingWindow(wiring.Component):
     """Window number `index`, with its registers. It has a report source for each of `kinds`.
 
-    Latency: `Regions.LATENCY` + 1 cycles to the projections. Rate: a beat a cycle. RAM: that of its parts.
+    `late` gives the places of the beats of `i`, `LATENCY` cycles after them.
+
+    Latency: `LATENCY` cycles to the projections and probes. Rate: a beat a cycle. RAM: that of its parts.
     """
+
+    LATENCY = Regions.LATENCY + 1
 
     def __init__(self, profile: Profile, index: int) -> None:
         self.profile, self.index = profile, index
-        self.kinds = (Kind.HISTOGRAMS, Kind.PEAKS, Kind.CELLS) if profile.features else (Kind.HISTOGRAMS,)
+        self.kinds = (Kind.HISTOGRAMS, *(Kind.PEAKS, Kind.CELLS, Kind.SHARPNESS) * profile.features)
         super().__init__(
             {
                 "i": In(streams.scan(profile)),
+                "late": In(pushed(streams.place(profile))),
                 "texture": In(TEXTURE),
                 "settings": In(layout(Settings)),
                 "writes": In(WRITES),
@@ -77,7 +83,7 @@ class TrackingWindow(wiring.Component):
             histograms.finished.eq(regions.finished),
         ]
         if self.profile.features:
-            self._add_features(m, window, classifier, histograms)
+            self._add_features(m, window, regions, classifier, histograms)
         else:
             m.d.comb += classifier.values.eq(delayed(m, self.i.p.luma, Regions.LATENCY - Classifier.LATENCY))
             m.d.comb += histograms.last_bin.eq(LEVELS - 1)
@@ -85,15 +91,17 @@ class TrackingWindow(wiring.Component):
             window.fix & (region == Label.TARGET) & (entry[:2] == window.project)
             for region, entry in zip(regions.regions, classifier.entries, strict=True)
         )
-        m.d.sync += [
-            projections.i.valid.eq(delayed(m, self.i.valid, Regions.LATENCY)),
-            projections.i.p.place.eq(delayed(m, self.i.p.place, Regions.LATENCY)),
-            projections.i.p.marks.eq(marks),
-            projections.i.p.finished.eq(regions.finished),
+        m.d.comb += [
+            projections.i.valid.eq(self.late.valid),
+            projections.i.p.place.eq(self.late.p),
+            projections.i.p.marks.eq(delayed(m, marks)),
+            projections.i.p.finished.eq(delayed(m, regions.finished)),
         ]
         return m
 
-    def _add_features(self, m: Module, window: data.View, classifier: Classifier, histograms: Histograms) -> None:
+    def _add_features(
+        self, m: Module, window: data.View, regions: Regions, classifier: Classifier, histograms: Histograms
+    ) -> None:
         assert Quantiser.LATENCY + Classifier.LATENCY == Regions.LATENCY
         m.submodules.quantiser = quantiser = Quantiser()
         m.submodules.peaks = peaks = Peaks(self.profile)
@@ -106,13 +114,16 @@ class TrackingWindow(wiring.Component):
             classifier.values.eq(quantiser.value),
             histograms.last_bin.eq(quantiser.last_bin),
         ]
-        valid, place, colour = (
-            delayed(m, each, Regions.LATENCY) for each in (self.i.valid, pixel.place, quantiser.colour)
-        )
-        first_plane = Mux(cells.probe.source == Source.WEIGHTS, classifier.entries[0], colour[0])
+        luma = delayed(m, pixel.luma[0], Regions.LATENCY)
+        first_plane = Mux(delayed(m, cells.probe.source == Source.WEIGHTS), classifier.entries[0], luma)
         for block, record, planes, report in (
-            (peaks, PeakProbe, colour[0], self.reports[1]),
-            (cells, CellProbe, Cat(first_plane, colour[1], colour[2]), self.reports[2]),
+            (peaks, PeakProbe, delayed(m, luma), self.reports[1]),
+            (
+                cells,
+                CellProbe,
+                Cat(delayed(m, first_plane), delayed(m, Cat(pixel.cb, pixel.cr), self.LATENCY)),
+                self.reports[2],
+            ),
         ):
             wiring.connect(m, wiring.flipped(self.motion), block.motion)
             wiring.connect(m, block.report, wiring.flipped(report))
@@ -120,7 +131,14 @@ class TrackingWindow(wiring.Component):
                 block.probe.eq(register(m, self.writes, window_address(self.index, record), record)),
                 block.window.eq(window),
                 block.settings.eq(self.settings),
-                block.i.valid.eq(valid),
-                block.i.p.place.eq(place),
+                block.i.valid.eq(self.late.valid),
+                block.i.p.place.eq(self.late.p),
                 block.i.p.planes.eq(planes),
             ]
+        m.submodules.sharpness = sharpness = SharpnessSum(self.profile)
+        wiring.connect(m, wiring.flipped(self.i), sharpness.i)
+        wiring.connect(m, sharpness.report, wiring.flipped(self.reports[3]))
+        m.d.comb += [
+            sharpness.counted.eq(window.sharpness & (regions.regions[0] == Label.TARGET)),
+            sharpness.finished.eq(window.sharpness & regions.finished),
+        ]

@@ -3,27 +3,29 @@
 import argparse
 from pathlib import Path
 
-from theodolite.errors import InputError
-from theodolite_boards.catalogue import BOARDS, CAMERAS
+from theodolite.errors import InputError, needing
+from theodolite_boards.catalogue import BOARDS, CAMERAS, LINKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--board", choices=BOARDS, required=True)
-    add("--camera", choices=CAMERAS, required=True)
+    add("--camera", choices=CAMERAS, help="check timing for this sensor only (for all three)")
+    headers = sorted({header for board in BOARDS.values() for header in board.headers})
+    add("--header", choices=headers, help="how the camera is plugged in (on a ULX3S, female)")
+    add("--link", choices=LINKS, default=LINKS[0], help="the FTDI port, or a ULX3S's direct one (%(default)s)")
     add("--out", type=Path, required=True, metavar="DIR")
     add("--seed", type=int, default=1, help="the placer's first (%(default)s)")
 
 
 def run(args: argparse.Namespace) -> None:
-    try:
+    with needing("fpga"):
         from theodolite_boards.build import BuildError, build
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error.name} is not installed; run `pip install '.[fpga]'` in the checkout") from error
-    try:
-        report = build(args.board, args.camera, args.out, args.seed)
-    except BuildError as error:
-        raise InputError(str(error)) from error
+
+        try:
+            bitstream, report = build(BOARDS[args.board], args.out, args.camera, args.header, args.link, args.seed)
+        except BuildError as error:
+            raise InputError(str(error)) from error
     for clock in report["fmax"].values():
         print(f"the {clock['constraint']:.0f} MHz clock closes at {clock['achieved']:.1f} MHz")
-    print("wrote", args.out / "top.bit")
+    print("wrote", bitstream)

@@ -37,7 +37,7 @@ class Registers:
             if len(body) < CommandHeader.length() or zlib.crc32(body) != check:
                 self.refused += bool(command)
             elif body[0] == commands.COMMIT:
-                self._staged.append(body)
+                self._staged.append(command)
             else:
                 immediate.append(body)
         return immediate

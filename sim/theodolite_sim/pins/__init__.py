@@ -1,0 +1,1 @@
+"""A board simulated at its pins: its top, a sensor on its own clock, and a serial line."""
