@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import pkgutil
 import re
 import sys
@@ -31,19 +32,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _attach_negative_values(argv: Sequence[str]) -> list[str]:
-    """argparse takes the -5,8,20,20 of a box that overhangs the picture for an option, unless = joins them."""
-    joined: list[str] = []
-    for word in argv:
-        if joined[-1:] in (["--box"], ["--point"]) and re.match(r"-[\d.]", word):
-            joined[-1] += f"={word}"
-        else:
-            joined.append(word)
-    return joined
+def _shield_negative_lists(argv: Sequence[str]) -> list[str]:
+    """argparse takes the -5,8,20,20 of a box that overhangs the picture for an option, unless it holds a space."""
+    return [f" {word}" if re.match(r"-[\d.]+,", word) else word for word in argv]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(_attach_negative_values(sys.argv[1:] if argv is None else argv))
+    args = _parser().parse_args(_shield_negative_lists(sys.argv[1:] if argv is None else argv))
+    logging.basicConfig(format="theodolite: %(message)s")
     try:
         args.run(args)
     except (InputError, OSError) as error:

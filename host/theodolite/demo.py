@@ -5,7 +5,8 @@ from pathlib import Path
 
 from theodolite.media.video_writer import VideoWriter
 from theodolite.options import Options
-from theodolite.track_command import track_to_files
+from theodolite.outputs import Destinations
+from theodolite.track_command import track_clip
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight
 
 
@@ -18,5 +19,5 @@ def demo(out: Path) -> list[Path]:
         for number, shot in enumerate(rocket_flight()):
             writer.write(shot.rgb, number / FPS)
             boxes.append(shot.box)
-    track_to_files(clip, boxes[:1], Options(method="gilbert"), table, video=video)
+    track_clip(clip, boxes[:1], Options(method="gilbert"), Destinations(table, video=video))
     return [clip, table, video]

@@ -1,69 +1,66 @@
-"""`theodolite track`: a run, and the files that it leaves."""
+"""`theodolite track`: a clip, through the loop, to the outputs."""
 
-import json
-import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain, combinations
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
+from theodolite import loop
 from theodolite.errors import InputError
-from theodolite.media.clips import Clip
-from theodolite.media.table import TrackTable
-from theodolite.media.video_writer import VideoWriter
-from theodolite.offline import Run
+from theodolite.events import Event, Tick
+from theodolite.media.clips import Clip, Frame
+from theodolite.offline import EngineSource, engine_for, setup_for
 from theodolite.options import Options
+from theodolite.outputs import Destinations
+from theodolite.outputs.opening import Outputs
+from theodolite.outputs.scene import ClipPicture
+from theodolite.session import Session
+
+if TYPE_CHECKING:
+    from theodolite.console.server import Console
 
 
-def _same_file(one: Path, other: Path) -> bool:
-    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
+def _paced(events: Iterable[Event], console: "Console", session: Session) -> Iterator[Event]:
+    """In real time. With nothing to follow, the clip starts paused."""
+    for number, event in enumerate(events):
+        yield event
+        if number == 1 and not (session.tracker.tracks or session.tracker.finder):
+            console.pause_until_pick()
+        # The wait comes before the next picture is exposed, so that the console still has this one.
+        yield from (Tick(event.now_s) for _ in console.pace(event.now_s))
 
 
-def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """All of them, before any is opened: one bad name must not cost the others their old contents."""
-    for output in outputs:
-        if output.is_dir():
-            raise InputError(f"{output}: is a folder")
-        if not output.parent.is_dir():
-            raise InputError(f"{output}: its folder does not exist")
-        if not os.access(output if output.exists() else output.parent, os.W_OK):
-            raise InputError(f"{output}: cannot be written")
-        if output.exists() and any(_same_file(output, path) for path in inputs):
-            raise InputError(f"{output}: is the input, which would be overwritten")
-    for one, other in combinations(outputs, 2):
-        if _same_file(one, other):
-            raise InputError(f"{other}: is named for two outputs")
+class _ClipSource(EngineSource):
+    def __init__(self, frames: Iterable[Frame], session: Session) -> None:
+        super().__init__(engine_for(session.setup), ((ClipPicture(frame), frame.time_s) for frame in frames))
+        self.console: Console | None = None
+        self._session = session
+
+    def events(self) -> Iterator[Event]:
+        return _paced(super().events(), self.console, self._session) if self.console else super().events()
 
 
-def track_to_files(
-    source: Path,
-    targets: Sequence[Sequence[float]],
-    options: Options,
-    out: Path,
-    stats: Path | None = None,
-    video: Path | None = None,
-) -> None:
-    """However the run ends, the files hold all that was tracked."""
-    clip = Clip(source, options.fps)
-    _check_outputs(
-        [path for path in (out, stats, video) if path],
-        clip.files + ([Path(options.template)] if options.template else []),
-    )
+def _with_progress(frames: Iterable[Frame], length: int | None) -> Generator[Frame]:
+    from tqdm import tqdm  # slow to load
+
+    yield from tqdm(frames, total=length, unit=" frames", leave=False)
+
+
+def track_clip(path: Path, targets: Sequence[Sequence[float]], options: Options, destinations: Destinations) -> None:
+    if not (targets or options.acquire or options.template or destinations.console):
+        raise InputError("point out a target with --box, --point, --acquire, --template or --console")
+    clip = Clip(path, options.fps, options.start, options.end)
     with ExitStack() as stack:
-        frames = stack.enter_context(closing(clip.frames()))
-        first = next(frames)
-        run = Run(first.width, first.height, targets, options)
-        writer = video and stack.enter_context(closing(VideoWriter(video, first.width, first.height, clip.fps)))
-        table = None
-        progress = tqdm(chain([first], frames), total=clip.length, unit=" frames", disable=None, leave=False)
-        for frame in stack.enter_context(progress):
-            estimates = run.step_frame(frame)
-            if table is None:
-                table = TrackTable(stack.enter_context(out.open("w", newline="", encoding="utf-8")))
-                if stats:
-                    stack.callback(lambda: stats.write_text(json.dumps(run.stats.summary(), indent=2) + "\n"))
-            table.write(estimates)
-            if writer:
-                writer.write(run.annotate(frame.rgb()), frame.time_s)
+        rest = stack.enter_context(closing(clip.frames()))
+        first = next(rest)
+        session = Session(setup_for(first.width, first.height, targets, options))
+        frames: Iterable[Frame] = chain([first], rest)
+        if sys.stderr.isatty() and not (destinations.console or destinations.json):
+            frames = stack.enter_context(closing(_with_progress(frames, clip.length)))
+        source = _ClipSource(frames, session)
+        inputs = [*clip.files, Path(options.template) if options.template else None]
+        outputs = Outputs(destinations, session, lambda: source.picture, inputs=inputs, fps=clip.fps)
+        source.console = stack.enter_context(outputs).console
+        loop.run(source, session, [outputs], actions=outputs.actions, stats=outputs.stats)

@@ -1,24 +1,41 @@
 """follow one or two targets through a clip"""
 
 import argparse
+import math
 from pathlib import Path
 
 from theodolite.commands.arguments import add_choices, add_targets, options_from
+from theodolite.commands.outputs import add_outputs, outputs_from
+from theodolite.errors import InputError
 from theodolite.options import Options
+from theodolite.outputs import Destinations
+
+
+def _seconds(text: str) -> float:
+    try:
+        parts = [float(part) for part in text.split(":")]
+    except ValueError:
+        parts = [math.nan]
+    if len(parts) > 3 or "-" in text or not all(map(math.isfinite, parts)):
+        raise argparse.ArgumentTypeError(f"expected seconds, M:S or H:M:S, not {text!r}")
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT", help="a video file, or a folder of images")
     add_targets(parser)
-    add("--out", type=Path, required=True, metavar="CSV", help="where to write the track")
     add_choices(parser)
     add("--fps", type=float, default=Options.fps, help="frames a second of a folder of images (%(default)g)")
-    add("--stats", type=Path, metavar="JSON", help="write link bytes and host time")
-    add("--video", type=Path, metavar="MP4", help="write the clip with the tracker's work drawn on it")
+    add("--start", type=_seconds, default=Options.start, metavar="TIME", help="begin here: seconds, M:S or H:M:S")
+    add("--end", type=_seconds, metavar="TIME", help="stop before here")
+    add_outputs(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from theodolite.track_command import track_to_files
+    from theodolite.track_command import track_clip
 
-    track_to_files(args.input, args.targets or [], options_from(args), args.out, args.stats, args.video)
+    wanted = outputs_from(args)
+    if wanted == Destinations():
+        raise InputError("say where the track should go, for example with --out track.csv")
+    track_clip(args.input, args.targets or [], options_from(args), wanted)

@@ -1,5 +1,6 @@
 """Turns decoded pictures into full-range 8-bit planes, the way up that a player shows them."""
 
+import threading
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, cast
 
@@ -46,8 +47,8 @@ def _span(wanted: range, side: int) -> slice:
     return slice(start, start + length)
 
 
-class Converter:
-    """Holds what the frames of one stream share: setting up a scaler takes longer than using it."""
+class Converter(threading.local):
+    """Holds what a stream's frames share, for each thread: setting up a scaler takes longer than using it."""
 
     def __init__(self) -> None:
         self._scaler = lru_cache(64)(lambda *key: VideoReformatter())
@@ -93,26 +94,32 @@ class Frame:
         self._orientation = orientation or converter.orientation(decoded)
         self.width, self.height = (decoded.width, decoded.height)[:: -1 if self._orientation.transposed else 1]
         self._latest: tuple[Area, list[Plane]] | None = None
+        self._lock = threading.Lock()  # a scaler alters its source's tags while it works
+
+    def _converted(self, form: str) -> Plane:
+        with self._lock:
+            return self._converter.convert(self._decoded, form)
 
     def luma(self) -> Plane:
-        return self._orientation.shown(self._converter.convert(self._decoded, "gray"))
+        return self._orientation.shown(self._converted("gray"))
 
     def chroma(self) -> tuple[Plane, Plane]:
         """Windows are small, so where it can be, only the area that is indexed is converted."""
         if self._decoded.format.name in TILED_FORMATS and not (self.width | self.height) & 1:
             return cast(tuple[Plane, Plane], (_ChromaPlane(self, 0), _ChromaPlane(self, 1)))
-        _, cb, cr = map(self._orientation.shown, self._converter.convert(self._decoded, "yuv444p"))
+        _, cb, cr = map(self._orientation.shown, self._converted("yuv444p"))
         return cb, cr
 
     def chroma_in(self, area: Area) -> list[Plane]:
-        if self._latest is None or self._latest[0] != area:
-            stored = self._converter.chroma(self._decoded, *self._orientation.stored(area, self.width, self.height))
-            self._latest = area, [self._orientation.shown(plane) for plane in stored]
-        return self._latest[1]
+        with self._lock:
+            if self._latest is None or self._latest[0] != area:
+                stored = self._converter.chroma(self._decoded, *self._orientation.stored(area, self.width, self.height))
+                self._latest = area, [self._orientation.shown(plane) for plane in stored]
+            return self._latest[1]
 
     def rgb(self) -> Plane:
         """A copy, to draw on."""
-        return self._orientation.shown(self._converter.convert(self._decoded, "rgb24")).copy()
+        return self._orientation.shown(self._converted("rgb24")).copy()
 
 
 class _ChromaPlane:

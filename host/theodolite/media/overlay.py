@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from theodolite.link.commander import Program
 from theodolite.target_track import Estimate
-from theodolite_hdl.protocol.registers import Label
+from theodolite_hdl.protocol.registers import SHEAR_FRACTION_BITS, Label, moved
+from theodolite_hdl.protocol.reports import SUBPIXELS, Fix
 
 Image = NDArray[np.uint8]
 
@@ -41,6 +43,43 @@ def draw_window(image: Image, left: int, top: int, regions: Image, classes: Imag
 def draw_probe(image: Image, area: tuple[slice, slice], colour: tuple[int, int, int]) -> None:
     rows, columns = area
     cv2.rectangle(image, (columns.start, rows.start), (columns.stop - 1, rows.stop - 1), colour)
+
+
+def paste(image: Image, squares: Image, corner: complex, pitch: int) -> None:
+    """Grey squares of side `pitch`, as far as they are in the picture."""
+    left, top = int(corner.real), int(corner.imag)
+    pixels = squares.repeat(pitch, axis=0).repeat(pitch, axis=1)[max(-top, 0) :, max(-left, 0) :]
+    patch = image[max(top, 0) :, max(left, 0) :][: pixels.shape[0], : pixels.shape[1]]
+    patch[:] = pixels[: patch.shape[0], : patch.shape[1], None]
+
+
+def draw_program(image: Image, program: Program, age: int) -> None:
+    """The outlines of its window and probes."""
+    window = program.window
+    if window.width:
+        left, top = moved(window.x, window.vx, age), moved(window.y, window.vy, age)
+        for inset in (0, window.border):
+            rows = np.array([inset, window.height - 1 - inset])
+            starts = left + ((rows + min(top, 0)) * window.shear >> SHEAR_FRACTION_BITS)
+            xs = np.concatenate([starts + inset, starts[::-1] + window.width - 1 - inset])
+            corners = np.column_stack([xs, top + np.concatenate([rows, rows[::-1]])]).astype(np.int32)
+            cv2.polylines(image, [corners], True, REGION_TINTS[Label.BACKGROUND])
+    for probe, colour in ((program.cells, CELLS), (program.peaks, PEAKS)):
+        if probe.step:
+            left = max(min(moved(probe.x, window.vx, age), image.shape[1] - probe.width), 0)
+            top = max(min(moved(probe.y, window.vy, age), image.shape[0] - probe.height), 0)
+            draw_probe(image, np.s_[top : top + probe.height, left : left + probe.width], colour)
+
+
+def draw_fix(image: Image, fix: Fix) -> None:
+    """The projections as the device sends them: in bars of equal area, below and to the right."""
+    if fix.size:
+        xs, ys = (np.array(cuts) / SUBPIXELS for cuts in (fix.x_cuts, fix.y_cuts))
+        for cuts, base, order in ((xs, ys[-1] + 4, 1), (ys, xs[-1] + 4, -1)):
+            widths = np.maximum(np.diff(cuts), 1 / SUBPIXELS)
+            for near, far, height in zip(cuts, cuts[1:], PROJECTION_PIXELS * widths.min() / widths, strict=False):
+                corners = (int(near), int(base))[::order], (int(far), int(base + height))[::order]
+                cv2.rectangle(image, *corners, LOCKED, cv2.FILLED)
 
 
 def draw_peaks(image: Image, positions: NDArray[np.complex128]) -> None:

@@ -1,38 +1,51 @@
-"""The track as CSV."""
+"""The track's rows, and the CSV that holds them."""
 
 import csv
 import math
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, TextIO
 
-from theodolite.target_track import Estimate
+Row = dict[str, Any]  # by column; None for what is not known
 
-COLUMNS = {
-    "frame": "d",
-    "time_s": ".6f",
-    "target": "d",
-    "x": ".3f",
-    "y": ".3f",
-    "width": ".2f",
-    "height": ".2f",
-    "orientation_deg": ".2f",
-    "confidence": ".3f",
-    "state": "s",
-    "locked": "d",
-}
+COLUMNS = ("frame", "time_s", "target", "x", "y", "width", "height", "orientation_deg", "confidence", "state", "locked")
+ANGLES = ("azimuth_deg", "elevation_deg")
+DECIMALS = {"x": 3, "y": 3, "true_x": 3, "true_y": 3, "width": 2, "height": 2, "orientation_deg": 2, "confidence": 3}
+OTHER_DECIMALS = 6
 
 
-def _cell(value: object, form: str) -> str:
-    """Empty for what is not known yet."""
-    return "" if isinstance(value, float) and math.isnan(value) else format(value, form)
+def rounded(values: Mapping[str, Any]) -> Row:
+    """As the CSV has them, so that every output holds the same numbers."""
+    row = {}
+    for name, value in values.items():
+        if isinstance(value, float) or name in DECIMALS:
+            value = round(float(value), DECIMALS.get(name, OTHER_DECIMALS)) if math.isfinite(value) else None
+        elif not (value is None or isinstance(value, str)):
+            value = int(value)
+        row[name] = value
+    return row
+
+
+def utc_text(utc_s: float) -> str:
+    return f"{datetime.fromtimestamp(utc_s, UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def _cell(name: str, value: object) -> object:
+    return f"{value:.{DECIMALS.get(name, OTHER_DECIMALS)}f}" if isinstance(value, float) else value
 
 
 class TrackTable:
+    """Its columns are those of the first row."""
+
     def __init__(self, file: TextIO) -> None:
         self._file, self._writer = file, csv.writer(file, lineterminator="\n")
-        self._writer.writerow(COLUMNS)
+        self._columns: list[str] = []
 
-    def write(self, estimates: Iterable[Estimate]) -> None:
+    def write(self, rows: Iterable[Row]) -> None:
         """Flushed at once, so that the rows outlive a killed process."""
-        self._writer.writerows([_cell(getattr(row, name), form) for name, form in COLUMNS.items()] for row in estimates)
+        for row in rows:
+            if not self._columns:
+                self._columns = list(row)
+                self._writer.writerow(self._columns)
+            self._writer.writerow([_cell(name, row.get(name)) for name in self._columns])
         self._file.flush()

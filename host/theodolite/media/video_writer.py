@@ -19,6 +19,7 @@ class VideoWriter:
     def __init__(self, path: Path, width: int, height: int, fps: float) -> None:
         if path.suffix.lower() not in ENDINGS:
             raise InputError(f"{path}: a video's name must end in {', '.join(ENDINGS)}")
+        self.path = path
         self._container = av.open(str(path.absolute()), "w")
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "18"})
@@ -28,7 +29,9 @@ class VideoWriter:
         self._tick = -1
 
     def write(self, rgb: NDArray[np.uint8], time_s: float) -> None:
-        frame = av.VideoFrame.from_ndarray(np.pad(rgb, self._padding, mode="edge"), format="rgb24")
+        if rgb.shape[:2] != (self._stream.height, self._stream.width):
+            rgb = np.pad(rgb, self._padding, mode="edge")
+        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         frame.pts = self._tick = max(round(time_s / TICK), self._tick + 1)
         frame.time_base = TICK
         self._container.mux(self._stream.encode(frame))

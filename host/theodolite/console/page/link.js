@@ -1,0 +1,44 @@
+// The socket to the server. It asks for an update only when the last one has been shown.
+
+const RETRY_MS = 1000;
+const PATIENCE_MS = 3000;
+let socket;
+
+export function send(name, values = [], more = {}) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ name, values, ...more }));
+}
+
+export function connect(onUpdate, onLoss, ended = false) {
+  const own = (socket = new WebSocket(new URL("link", location.href.replace(/^http/, "ws"))));
+  let watchdog;
+  // A network that has gone does not close a socket, and an old picture must not pass for a live one.
+  const watch = () => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(lose, PATIENCE_MS);
+  };
+  const lose = (event) => {
+    clearTimeout(watchdog);
+    own.onopen = own.onclose = own.onmessage = null;
+    own.close();
+    ended ||= event?.reason === "ended";
+    onLoss(ended);
+    setTimeout(connect, RETRY_MS, onUpdate, onLoss, ended);
+  };
+  watch();
+  own.binaryType = "arraybuffer";
+  own.onclose = lose;
+  own.onopen = () => {
+    ended = false;
+    send("next");
+  };
+  own.onmessage = async ({ data }) => {
+    watch();
+    const bytes = new Uint8Array(data);
+    const end = bytes.indexOf("\n".charCodeAt(0));
+    const jpeg = bytes.subarray(end + 1);
+    const bitmap = jpeg.length ? await createImageBitmap(new Blob([jpeg])) : null;
+    if (!own.onmessage) return;
+    onUpdate(JSON.parse(new TextDecoder().decode(bytes.subarray(0, end))), bitmap);
+    send("next");
+  };
+}

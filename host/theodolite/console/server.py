@@ -1,0 +1,212 @@
+"""Serves the page from a thread of its own. The loop only leaves things where that thread can find them.
+
+A browser gets one update each time it asks, so a slow one sees fewer and nothing queues up for it.
+"""
+
+import asyncio
+import errno
+import json
+import math
+import socket
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from importlib.resources import files
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+from aiohttp import WSMsgType, web
+from pydantic import ValidationError
+
+from theodolite.console.access import Access
+from theodolite.console.requests import Request
+from theodolite.console.status import render
+from theodolite.errors import InputError
+from theodolite.events import Action
+from theodolite.outputs import CONSOLE_ADDRESS, Address
+from theodolite.outputs.scene import Scene
+
+PAGE = {"": ("index.html", "text/html"), "style.css": ("style.css", "text/css")} | {
+    name: (name, "text/javascript") for name in ("main.js", "link.js", "picture.js", "plots.js", "steering.js")
+}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+UPDATE_S, TICK_S, HEARTBEAT_S = 0.04, 0.02, 4.0
+DRAWING_SHARE = 0.25  # of the time
+PLOT_POINTS, PLOT_STEP_S = 1200, 0.015
+MAX_BROWSERS, MAX_WAITING_ACTIONS, MAX_REQUEST_BYTES = 16, 64, 1024
+
+
+def _listen(address: Address | None) -> socket.socket:
+    host, port = address or CONSOLE_ADDRESS
+    try:
+        family = min(found[0] for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, UnicodeError) as error:
+        if address is None and getattr(error, "errno", None) == errno.EADDRINUSE:
+            return socket.create_server((host, 0))
+        raise InputError(f"the console cannot listen on {host}:{port}: {error}") from error
+
+
+class Console:
+    """Without a queue for `actions`, it only shows."""
+
+    def __init__(self, address: Address | None, actions: SimpleQueue[Action] | None) -> None:
+        listener = _listen(address)
+        self._access = Access((address or CONSOLE_ADDRESS)[0], *listener.getsockname()[:2])
+        self.urls, self._actions = self._access.urls, actions
+        self._scene: Scene | None = None
+        self._status: dict[str, Any] = {}
+        self._rows: list[dict[str, Any]] = []
+        self._status_at, self._frame_at = -math.inf, time.monotonic()
+        self._errors: deque[tuple[float, float, float, bool]] = deque(maxlen=PLOT_POINTS)
+        self._notices: list[tuple[float, str]] = []
+        self._paused: bool | None = None  # None for a source that cannot be
+        self._pick_resumes = False
+        self._lead_s = -math.inf  # of the wall clock over the source's
+
+        self._drawn: tuple[Scene | None, dict[str, Any] | None, bytes] = None, None, b""
+        self._draw_at, self._drawing = 0.0, asyncio.Lock()
+        self._browsers: set[web.WebSocketResponse] = set()
+        self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
+        self._thread = Thread(target=self._loop.run_until_complete, args=[self._serve(listener)], daemon=True)
+        self._thread.start()
+
+    def show(self, scenes: Sequence[Scene], pictured: bool, status: Callable[[], dict[str, Any]]) -> None:
+        for scene in scenes:
+            self._rows, self._frame_at, row = scene.rows, time.monotonic(), scene.rows[0]
+            if pictured:
+                self._scene = scene
+            if row["x"] is not None and (not self._errors or row["time_s"] - self._errors[-1][0] > PLOT_STEP_S):
+                dx, dy = row["x"] - scene.width / 2, scene.height / 2 - row["y"]
+                self._errors.append((row["time_s"], round(dx, 2), round(dy, 2), row["locked"]))
+        if time.monotonic() - self._status_at > UPDATE_S:
+            self._status, self._status_at = status(), time.monotonic()
+
+    def notify(self, text: str) -> None:
+        self._notices = [*self._notices[-2:], (time.monotonic(), text)]
+
+    def pause_until_pick(self) -> None:
+        self._paused = self._pick_resumes = True
+
+    def pace(self, time_s: float) -> Iterator[None]:
+        """Waits until `time_s` is due in real time and the page's pause is off, yielding now and then meanwhile."""
+        if self._paused is None:
+            self._paused = False
+        if self._paused:
+            while self._paused:
+                time.sleep(TICK_S)
+                yield
+            yield  # for the pick that ended the pause
+        # A source that has fallen behind does not hurry to catch up.
+        self._lead_s = max(self._lead_s, time.monotonic() - time_s - TICK_S)
+        while (wait_s := self._lead_s + time_s - time.monotonic()) > 0:
+            time.sleep(min(wait_s, TICK_S))
+            if wait_s > TICK_S:
+                yield
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+        self._loop.close()
+
+    async def _serve(self, listener: socket.socket) -> None:
+        app = web.Application()
+        app.router.add_get("/{path:.*}", self._answer)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        await self._closing.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0.5):
+                await asyncio.gather(*(browser.close(message=b"ended") for browser in self._browsers))
+        await runner.cleanup()
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
+        name, headers = request.path[len(self._access.prefix) :], request.headers
+        if refusal := self._access.refusal(
+            request.path, headers.get("Host", ""), headers.get("Origin"), name == "link"
+        ):
+            raise web.HTTPForbidden(text=refusal)
+        if name == "link":
+            return await self._converse(request)
+        if name not in PAGE:
+            raise web.HTTPNotFound
+        file, kind = PAGE[name]
+        body = (files(__package__) / "page" / file).read_bytes()
+        return web.Response(body=body, content_type=kind, charset="utf-8", headers=HEADERS)
+
+    async def _converse(self, request: web.Request) -> web.StreamResponse:
+        if len(self._browsers) >= MAX_BROWSERS:
+            raise web.HTTPServiceUnavailable(text=f"the console has {MAX_BROWSERS} browsers already")
+        browser = web.WebSocketResponse(heartbeat=HEARTBEAT_S, max_msg_size=MAX_REQUEST_BYTES, compress=False)
+        await browser.prepare(request)
+        self._browsers.add(browser)
+        wanted, jogging = asyncio.Event(), False
+        # Updates have a task of their own, so that a stop never waits behind a picture.
+        updates = asyncio.create_task(self._update(browser, wanted))
+        try:
+            async for message in browser:
+                try:
+                    asked = Request.model_validate_json(message.data if message.type is WSMsgType.TEXT else "")
+                except ValidationError as error:
+                    self.notify(f"refused: {error.errors()[0]['msg']}")
+                    continue
+                if asked.name == "next":
+                    wanted.set()
+                else:
+                    self._act(asked)
+                    jogging = any(asked.values) if asked.name == "jog" else jogging
+        finally:
+            self._browsers.discard(browser)
+            updates.cancel()
+            if jogging:
+                self._act(Request(name="jog", values=(0, 0)))
+        return browser
+
+    def _act(self, asked: Request) -> None:
+        if asked.name == "pause":
+            self._paused, self._pick_resumes = None if self._paused is None else bool(asked.values[0]), False
+        elif self._actions and asked.name != "next":
+            halts = asked.name == "stop" or (asked.name == "jog" and not any(asked.values))
+            if halts or self._actions.qsize() < MAX_WAITING_ACTIONS:
+                self._actions.put(Action(0.0, asked.name, asked.values, asked.target, asked.frame))
+            if asked.name == "pick" and self._pick_resumes:
+                self._paused = self._pick_resumes = False
+
+    async def _update(self, browser: web.WebSocketResponse, wanted: asyncio.Event) -> None:
+        """Each is a line of JSON, then a JPEG if there is a new one."""
+        shown, plotted_s = None, -math.inf
+        with suppress(ConnectionError):
+            while await wanted.wait():
+                wanted.clear()
+                due = time.monotonic() + UPDATE_S
+                await self._draw()
+                scene, about, jpeg = self._drawn
+                errors = [point for point in self._errors.copy() if point[0] > plotted_s]
+                update = self._status | {
+                    "rows": self._rows,
+                    "picture": about,
+                    "errors": errors,
+                    "notices": [(round(time.monotonic() - at), text) for at, text in self._notices],
+                    "frameless_s": time.monotonic() - self._frame_at,
+                    "paused": self._paused,
+                    "steerable": self._actions is not None,
+                }
+                await browser.send_bytes(json.dumps(update).encode() + b"\n" + (jpeg if scene is not shown else b""))
+                shown, plotted_s = scene, errors[-1][0] if errors else plotted_s
+                await asyncio.sleep(due - time.monotonic())
+
+    async def _draw(self) -> None:
+        """One drawing serves every browser."""
+        async with self._drawing:
+            scene, start = self._scene, time.monotonic()
+            if scene and scene is not self._drawn[0] and start >= self._draw_at:
+                self._drawn = scene, *await asyncio.to_thread(render, scene)
+                self._draw_at = start + (time.monotonic() - start) / DRAWING_SHARE

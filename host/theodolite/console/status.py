@@ -1,0 +1,76 @@
+"""What the page shows, in a form that JSON can hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+
+from theodolite.link.bodies import decode_counts
+from theodolite.media.frames import Plane
+from theodolite.media.table import rounded
+from theodolite.outputs.scene import Scene, to_jpeg
+from theodolite.session import Session
+from theodolite_hdl.protocol.registers import Features, Label
+from theodolite_hdl.protocol.reports import Kind
+
+PICTURE_SIDE, PICTURE_QUALITY = 1280, 85
+BINS = 64
+
+
+def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the loop's thread may look at the session."""
+    pointer, exposure, latest, frame_s = session.pointer, session.exposure, session.latest, session.tracker.frame_s
+    counts = {"frames_a_second": 1 / frame_s if frame_s else None, **session.counts(), **health}
+    mount = None
+    if pointer:
+        azimuth, elevation = pointer.boresight(latest.time_s) if latest else (None, None)
+        mount = rounded({"azimuth_deg": azimuth, "elevation_deg": elevation, "field_deg": float(pointer.field_deg)})
+        mount |= {"engaged": bool(pointer.engaged), "mode": pointer.mode, "fault": pointer.fault}
+    return {
+        "health": rounded(counts),
+        "mount": mount,
+        "exposure": exposure and {"ms": 1e3 * exposure.exposure_s, "gain": exposure.gain, "auto": exposure.automatic},
+    }
+
+
+def _histograms(scene: Scene, image: Plane) -> dict[str, list[int]]:
+    """Of grey levels: the device's, or if the method asks for none, those in the picture about the first target."""
+    tracked = scene.tracked
+    for report in tracked.reports:
+        current = report.kind is Kind.HISTOGRAMS and report.frame == tracked.frame
+        if current and tracked.programs[report.window].features == Features():
+            counts = decode_counts(report.body).reshape(len(Label), BINS, -1).sum(axis=2)
+            return {label.name.lower(): counts[label].tolist() for label in Label}
+
+    def count(area: Plane) -> np.ndarray:
+        grey = cv2.cvtColor(area, cv2.COLOR_RGB2GRAY) if area.size else np.zeros(0, np.uint8)
+        return np.bincount(grey.ravel() // (256 // BINS), minlength=BINS)
+
+    row = scene.rows[0]
+    if row["x"] is None:
+        return {"background": count(image[::4, ::4]).tolist()}
+
+    def about(reach: float) -> Plane:
+        (top, bottom), (left, right) = (
+            [max(round(row[centre] + side * reach * (row[size] + 1)), 0) for side in (-1, 1)]
+            for centre, size in (("y", "height"), ("x", "width"))
+        )
+        return image[top:bottom, left:right]
+
+    target = count(about(0.5))
+    return {"background": (count(about(1.5)) - target).tolist(), "target": target.tolist()}
+
+
+def render(scene: Scene) -> tuple[dict[str, Any], bytes]:
+    """What goes with a picture, and the picture."""
+    image = scene.backdrop()
+    about = {
+        "frame": scene.frame_seen,
+        "width": scene.width,
+        "height": scene.height,
+        "preview": bool(scene.preview),
+        "rotation_deg": float(scene.tracked.rows[0].rotation_deg),
+        "histograms": _histograms(scene, image),
+    }
+    return about, to_jpeg(scene.draw(image), PICTURE_SIDE, PICTURE_QUALITY)

@@ -1,0 +1,105 @@
+"""Outputs that take each finished frame. A live one never makes the loop wait: it drops what it has no time for."""
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Protocol, TextIO
+
+from theodolite.errors import InputError
+from theodolite.media.table import Row, TrackTable
+from theodolite.media.video_writer import VideoWriter
+from theodolite.outputs import Address
+from theodolite.outputs.scene import Scene
+from theodolite.outputs.worker import Worker
+
+WAITING_LINES, WAITING_PICTURES = 4096, 4
+READER_PATIENCE_S = 2.0
+
+
+class Sink(Protocol):
+    def write(self, scene: Scene) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def _line(row: Row) -> bytes:
+    return json.dumps(row).encode() + b"\n"
+
+
+class CsvSink:
+    """`prepare` is called with the path when the first frame comes. Until then the file is not touched."""
+
+    def __init__(self, path: Path, prepare: Callable[[Path], None]) -> None:
+        self._path, self._prepare = path, prepare
+        self._file: TextIO | None = None
+
+    def write(self, scene: Scene) -> None:
+        if self._file is None:
+            self._prepare(self._path)
+            self._file = self._path.open("w", newline="", encoding="utf-8")
+            self._table = TrackTable(self._file)
+        self._table.write(scene.rows)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+class VideoSink:
+    def __init__(self, writer: VideoWriter, prepare: Callable[[Path], None], live: bool) -> None:
+        self._writer, self._prepare, self._live = writer, prepare, live
+        self._worker = Worker(self._encode, WAITING_PICTURES)
+        self._origin_s: float | None = None
+
+    def write(self, scene: Scene) -> None:
+        self._worker.put(scene, wait=not self._live)
+
+    def _encode(self, scene: Scene) -> None:
+        if self._origin_s is None:
+            self._prepare(self._writer.path)
+            self._origin_s = scene.tracked.time_s
+        self._writer.write(scene.draw(scene.backdrop()), scene.tracked.time_s - self._origin_s)
+
+    def close(self) -> None:
+        with closing(self._writer):
+            self._worker.close()
+
+
+class StdoutSink:
+    def __init__(self, live: bool) -> None:
+        self._live, self._descriptor = live, sys.stdout.fileno()
+        self._worker = Worker(self._print, WAITING_LINES)
+
+    def write(self, scene: Scene) -> None:
+        self._worker.put(scene.rows, wait=not self._live)
+
+    def _print(self, rows: list[Row]) -> None:
+        # Not through sys.stdout, whose lock a stalled reader would leave held at exit.
+        os.write(self._descriptor, b"".join(map(_line, rows)))
+
+    def close(self) -> None:
+        self._worker.close(READER_PATIENCE_S if self._live else None)
+
+
+class UdpSink:
+    def __init__(self, address: Address) -> None:
+        try:
+            found = socket.getaddrinfo(*address, type=socket.SOCK_DGRAM)
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"--udp {address[0]}: {error}") from error
+        family, kind, _, _, self._address = sorted(found)[0]  # IPv4 first
+        self._socket = socket.socket(family, kind)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
+        self._socket.setblocking(False)
+
+    def write(self, scene: Scene) -> None:
+        for row in scene.rows:
+            with suppress(OSError):  # a field's network comes and goes
+                self._socket.sendto(_line(row), self._address)
+
+    def close(self) -> None:
+        self._socket.close()

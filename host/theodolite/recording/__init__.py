@@ -1,0 +1,1 @@
+"""Recordings: all that happened to a session, in MCAP, with the rows and pictures that it gave."""

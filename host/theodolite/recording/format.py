@@ -1,0 +1,42 @@
+"""What a recording holds. Every later release must still read each version of it."""
+
+import json
+import struct
+from dataclasses import asdict
+from typing import Any
+
+from theodolite.events import EVENTS, Action, Event, Received
+from theodolite.mounts import Optics, Reading
+
+VERSION = 1
+METADATA = "theodolite"
+
+# For each event: its picture, if one is kept; the rows of each frame that it finished; then the event itself.
+PICTURE, ROWS, LINK, EVENT = "/picture", "/rows", "/link", "/event"
+ENCODINGS = {PICTURE: "jpeg", ROWS: "json", LINK: "theodolite.link", EVENT: "json"}
+LINK_HEADER = struct.Struct("<d?")
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), default=lambda number: number.tolist())
+
+
+def encode_event(event: Event) -> tuple[str, bytes]:
+    """Its topic and its bytes."""
+    if isinstance(event, Received):
+        return LINK, LINK_HEADER.pack(event.now_s, event.whole) + event.data
+    fields = event._asdict() if isinstance(event, Reading) else asdict(event)
+    return EVENT, to_json({"event": type(event).__name__, **fields}).encode()
+
+
+def decode_event(topic: str, data: bytes) -> Event:
+    if topic == LINK:
+        now_s, whole = LINK_HEADER.unpack_from(data)
+        return Received(now_s, data[LINK_HEADER.size :], whole)
+    fields = json.loads(data)
+    kind = EVENTS[fields.pop("event")]
+    if kind is Reading:
+        return Reading(fields["now_s"], tuple(fields["axes_deg"]), Optics(*fields["optics"]))
+    if kind is Action:
+        fields["values"] = tuple(fields["values"])
+    return kind(**fields)

@@ -1,0 +1,74 @@
+"""Writes a recording, off the loop's thread."""
+
+import errno
+import math
+import os
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from mcap.writer import IndexType, Writer
+
+from theodolite.events import Event
+from theodolite.media.table import Row
+from theodolite.outputs.scene import Picture, Scene, rgb_of, to_jpeg
+from theodolite.outputs.worker import Worker
+from theodolite.recording.format import ENCODINGS, METADATA, PICTURE, ROWS, VERSION, encode_event, to_json
+from theodolite.session import Setup
+
+FLUSH_S = 0.25
+PICTURE_S, PICTURE_SIDE, PICTURE_QUALITY = 0.03, 960, 80
+WAITING_LIVE, WAITING_OFFLINE = 100_000, 16  # events
+WAITING_PICTURES = 2
+
+
+class _Entry(NamedTuple):
+    wall_ns: int
+    event: Event
+    frames: list[list[Row]]
+    picture: Picture | None
+
+
+class Recorder:
+    """`whole` says that it will be given the session's every event, which replay needs to work the rows out again."""
+
+    def __init__(self, path: Path, setup: Setup, whole: bool, live: bool) -> None:
+        self.path, self._live = path, live
+        self._file = path.open("xb")
+        self._writer = Writer(self._file, index_types=IndexType.CHUNK | IndexType.METADATA)
+        self._writer.start(library="theodolite")
+        about = {"format": VERSION, "release": version("theodolite"), "whole": whole, "setup": setup.to_json()}
+        self._writer.add_metadata(METADATA, {name: to_json(value) for name, value in about.items()})
+        self._channels = {topic: self._writer.register_channel(topic, form, 0) for topic, form in ENCODINGS.items()}
+        self._flushed = self._pictured_s = -math.inf
+        self._pictures_given = self._pictures_stored = 0
+        self._worker = Worker(self._store, WAITING_LIVE if live else WAITING_OFFLINE)
+
+    def write(self, event: Event, scenes: Sequence[Scene]) -> None:
+        picture = None
+        has_time = not self._live or self._pictures_given - self._pictures_stored < WAITING_PICTURES
+        if has_time and scenes and scenes[-1].picture and scenes[-1].tracked.time_s - self._pictured_s >= PICTURE_S:
+            picture, self._pictured_s = scenes[-1].picture, scenes[-1].tracked.time_s
+            self._pictures_given += 1
+        entry = _Entry(time.time_ns(), event, [scene.rows for scene in scenes], picture)
+        if not self._worker.put(entry, wait=not self._live):
+            raise OSError(errno.ETIMEDOUT, "the disk does not keep up")
+
+    def _store(self, entry: _Entry) -> None:
+        messages = [(ROWS, to_json({"rows": rows}).encode()) for rows in entry.frames]
+        if entry.picture:
+            messages.insert(0, (PICTURE, to_jpeg(rgb_of(entry.picture), PICTURE_SIDE, PICTURE_QUALITY)))
+            self._pictures_stored += 1
+        for topic, data in [*messages, encode_event(entry.event)]:
+            self._writer.add_message(self._channels[topic], entry.wall_ns, data, entry.wall_ns)
+        if time.monotonic() - self._flushed > FLUSH_S:
+            self._flushed = time.monotonic()
+            self._writer.flush()
+            os.fsync(self._file.fileno())  # a battery may run out, too
+
+    def close(self) -> None:
+        with self._file:
+            self._worker.close()
+            self._writer.finish()
