@@ -9,7 +9,8 @@ from theodolite_hdl.protocol.registers import Features, Label, Source, Window
 from theodolite_hdl.protocol.reports import Kind, wire_bytes
 
 COARSE = Features(shifts=(3, 0, 0), depths=(5, 0, 0))
-LIGHT_BYTES = wire_bytes(Kind.HISTOGRAMS, 2 * len(Label) * COARSE.bins)
+LIGHT_EVERY = 4  # frames
+LIGHT_BYTES = wire_bytes(Kind.HISTOGRAMS, 2 * len(Label) * COARSE.bins) // LIGHT_EVERY
 MIN_SIDE, ROOM = 16, 1.5
 
 

@@ -65,6 +65,7 @@ class Tracked(NamedTuple):
     programs: Sequence[Program]  # one for each window; none if the frame was made before our first commit
     age: int  # frames for which the windows had moved by themselves
     reports: list[Report]  # those that were used, with any that came late for earlier frames
+    sound: bool = True  # it had the right number of lines, of the right length
 
 
 @dataclass(slots=True)
@@ -75,6 +76,7 @@ class Output:
     mount: Command | None = None
     frames: list[Tracked] = field(default_factory=list)
     preview: Preview | None = None
+    page: int | None = None  # of the preview, to be asked for when the link has time
     notices: list[str] = field(default_factory=list)  # for the operator
 
 
@@ -133,6 +135,7 @@ class Session:
                 self.exposure = event
             case Notice():
                 output.notices.append(event.text)
+        output.page = self.previewer.wanted_page if self.previewer else None
         if self.pointer:
             self._point(self.pointer, event, output, glimpse)
         return output
@@ -235,9 +238,9 @@ class Session:
     def _close(self, bundle: Bundle) -> Tracked:
         frame, time_s = bundle.opening.frame, bundle.opening.time_s
         self._time_frame(frame, time_s)
-        used = []
+        used, sound = [], bool(bundle.sound)
         # Which window finishes first depends on clock cycles, and must not change the track.
-        reports = bundle.late + list(bundle.reports.values() if bundle.sound else ())
+        reports = bundle.late + list(bundle.reports.values() if sound else ())
         for report in sorted(reports, key=attrgetter("frame", "kind", "window")):
             if report.kind is not Kind.STATUS and not report.damaged and (age := self._age(report)) is not None:
                 self.tracker.observe(report, self._duties[report.commit][report.window], age)
@@ -250,9 +253,9 @@ class Session:
                 self._look_for_target()
         commit = self.commander.in_force(bundle.opening)
         if self.previewer and commit:
-            self.previewer.frame_closed(frame, commit.panel.preview_step, bool(bundle.sound))
+            self.previewer.frame_closed(frame, commit.panel.preview_step, sound)
         utc_s, programs = self._utc.at(time_s) if self._utc else None, commit.programs if commit else ()
-        self.latest = Tracked(frame, time_s, utc_s, rows, programs, self._age(bundle.opening) or 0, used)
+        self.latest = Tracked(frame, time_s, utc_s, rows, programs, self._age(bundle.opening) or 0, used, sound)
         return self.latest
 
     def _time_frame(self, frame: int, time_s: float) -> None:
@@ -267,15 +270,15 @@ class Session:
 
     def _commit(self, frame: int, time_s: float) -> bytes:
         duties = self.tracker.plan(time_s)
-        programs = self._with_gauges([duty.program(window) for window, duty in enumerate(duties)], time_s)
+        programs = self._with_gauges([duty.program(window) for window, duty in enumerate(duties)], frame, time_s)
         locked = bool(self.latest and self.latest.rows[0].locked)
         panel = Panel(self.previewer.wanted_step if self.previewer else 0, locked)
         command = self.commander.commit(frame, programs, panel, self.decoder.frame_offset)
         self._duties[self.commander.number], self._committed = duties, frame
         return command
 
-    def _with_gauges(self, programs: list[Program], time_s: float) -> list[Program]:
-        light = self.setup.metering and not any(map(gauges.shows_light, programs))
+    def _with_gauges(self, programs: list[Program], frame: int, time_s: float) -> list[Program]:
+        light = self.setup.metering and frame % gauges.LIGHT_EVERY == 0 and not any(map(gauges.shows_light, programs))
         sharpness = bool(self.pointer and self.pointer.wants_sharpness and self.setup.features)
         if not (light or sharpness):
             return programs

@@ -4,8 +4,9 @@ import argparse
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from theodolite.options import CHOICES, Options
+from theodolite.options import BYTE_ORDERS, CHOICES, LEVELS, CameraOptions, Options
 
 
 def numbers(form: str) -> Callable[[str], tuple[float, ...]]:
@@ -41,6 +42,33 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plume", action="store_true", help="follow the target's plume as target 1 (gilbert only)")
 
 
+def add_board(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a board's camera").add_argument
+    add("--port", help="the serial port; by default the board is found by its USB IDs")
+    add("--mode", help="the sensor's mode, such as 640x480; `theodolite doctor` lists them")
+    add("--exposure", dest="exposure_ms", type=float, metavar="MS", help="a fixed exposure, in place of automatic")
+    add("--gain", type=float, default=CameraOptions.gain, help="with --exposure (%(default)g)")
+    add("--mirror", action="store_true", help="exchange left and right")
+    add("--flip", action="store_true", help="exchange top and bottom")
+    add("--pattern", action="store_true", help="show the sensor's test pattern")
+    add("--vsync", choices=LEVELS, help="its level between frames; measured by default")
+    add("--href", choices=LEVELS, help="its level on valid bytes; measured by default")
+    add("--byte-order", choices=BYTE_ORDERS, help="of a colour mode; measured by default")
+
+
+def add_camera(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--webcam", metavar="NUMBER|URL", help="track a webcam or an RTSP stream, with no board")
+    add_board(parser)
+
+
+def _fields_from(args: argparse.Namespace, kind: type) -> dict[str, Any]:
+    names = {field.name for field in dataclasses.fields(kind)}
+    return {name: value for name, value in vars(args).items() if name in names}
+
+
 def options_from(args: argparse.Namespace) -> Options:
-    names = {field.name for field in dataclasses.fields(Options)}
-    return Options(**{name: value for name, value in vars(args).items() if name in names})
+    return Options(**_fields_from(args, Options))
+
+
+def camera_options_from(args: argparse.Namespace) -> CameraOptions:
+    return CameraOptions(**_fields_from(args, CameraOptions))

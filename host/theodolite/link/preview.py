@@ -16,15 +16,21 @@ class Preview(NamedTuple):
     luma: NDArray[np.uint8]
 
 
+def layout(width: int, height: int, pages: int) -> tuple[int, tuple[int, int]]:
+    """The finest step at which a picture fits in so many pages, or else the coarsest; and its rows and columns."""
+    for step in range(1, MAX_STEP + 1):
+        rows, columns = -(-height // step), -(-width // step)
+        if rows * columns <= pages * PAGE_BYTES:
+            break
+    return step, (rows, columns)
+
+
 class Previewer:
     """Commits carry `wanted_step`; whoever owns the port asks for `wanted_page`."""
 
     def __init__(self, width: int, height: int, pages: int) -> None:
-        for self._step in range(1, MAX_STEP + 1):
-            self._shape = -(-height // self._step), -(-width // self._step)
-            self._size = self._shape[0] * self._shape[1]
-            if self._size <= pages * PAGE_BYTES:
-                break
+        self._step, self._shape = layout(width, height, pages)
+        self._size = self._shape[0] * self._shape[1]
         self.restart()
 
     def restart(self) -> None:

@@ -16,7 +16,7 @@ from theodolite_hdl.protocol.reports import (
     wire_bytes,
 )
 
-MIN_CELL_CREDIT = 1200  # a smaller chip shows too little, so it is better to skip frames
+MIN_CELL_CREDIT = 600  # a smaller chip shows too little, so it is better to skip frames
 _URGENT_BYTES = wire_bytes(Kind.STATUS, Status.length()) + WINDOWS * wire_bytes(
     Kind.PEAKS, Grid.length() + MAX_PEAKS * Peak.length()
 )

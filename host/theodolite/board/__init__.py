@@ -1,0 +1,1 @@
+"""The host's side of a real board: its port, its clock and its camera."""
