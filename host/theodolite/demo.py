@@ -1,4 +1,4 @@
-"""`theodolite demo`: render a rocket, then track it as any clip is tracked."""
+"""`theodolite demo`: follow a rocket on the virtual range, and render a clip to try `track` on."""
 
 from contextlib import closing
 from pathlib import Path
@@ -6,18 +6,16 @@ from pathlib import Path
 from theodolite.media.video_writer import VideoWriter
 from theodolite.options import Options
 from theodolite.outputs import Destinations
-from theodolite.track_command import track_clip
+from theodolite.simulation import SCENARIOS, simulate
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight
 
 
 def demo(out: Path) -> list[Path]:
     """Returns the files written."""
     out.mkdir(parents=True, exist_ok=True)
-    clip, table, video = out / "rocket.mp4", out / "track.csv", out / "track.mp4"
-    boxes = []
+    table, video, plot, clip = (out / name for name in ("track.csv", "track.mp4", "errors.png", "rocket.mp4"))
+    simulate(SCENARIOS["rocket"](0), Options(), Destinations(out=table, video=video), plot)
     with closing(VideoWriter(clip, WIDTH, HEIGHT, FPS)) as writer:
         for number, shot in enumerate(rocket_flight()):
             writer.write(shot.rgb, number / FPS)
-            boxes.append(shot.box)
-    track_clip(clip, boxes[:1], Options(method="gilbert"), Destinations(table, video=video))
-    return [clip, table, video]
+    return [table, video, plot, clip]

@@ -39,6 +39,8 @@ class Estimate:
     dy: float
     zoom: float  # the factor that would bring the target to its most trackable size
     rotation_deg: float  # the clockwise turn of the picture that would stand the target upright
+    azimuth_deg: float = math.nan  # with a mount
+    elevation_deg: float = math.nan
 
     @classmethod
     def unknown(cls, frame: int, time_s: float, target: int) -> Self:
@@ -56,10 +58,19 @@ class TargetTrack:
         self._confidence = 0.0
         self._guess = -1, 0j
 
+    @property
+    def held(self) -> Measurement:
+        return self._held
+
+    @property
+    def missed(self) -> int:
+        """Frames that have been looked at in vain since the target was last locked."""
+        return self._measured_frame - self._held_frame
+
     def situation(self, time_s: float, frame_s: float) -> Situation:
         expected = self.motion.predict(time_s)
         travel = expected.position - self._held.position
-        if self._held_frame < self._measured_frame and travel:
+        if self.missed and travel and math.isinf(expected.reach):
             # An unseen target is taken to have gone on only as far as its course was sure.
             trust = abs(travel) ** 2 / (abs(travel) ** 2 + expected.sigma**2)
             expected = Prediction(self._held.position + trust * travel, trust * expected.velocity, expected.sigma)

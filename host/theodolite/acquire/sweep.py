@@ -40,7 +40,7 @@ class Sweep:
         self.sightings: list[Sighting] = []
         self.size = complex(*fine.sums.shape[1::-1]) * CELL_SIDE * fine.step
         self._coarse = [Descriptor(each.sums[:, :, :1], each.step, each.offset) for each in coarse]
-        self._fine, self._windows = fine, windows
+        self._fine, self.windows = fine, windows
         self._side, step = grid_side(1, colour=False), coarse[0].step
         tile, overlap = self._side * CELL_SIDE * step, (max(coarse[0].sums.shape[:2]) - 1) * CELL_SIDE * step
         centres = [complex(x, y) for y, x in product(*(tile_centres(side, tile, overlap) for side in (height, width)))]
@@ -60,7 +60,7 @@ class Sweep:
             look = _Look(cells=self._fine.probe(earlier[-1].position + stride, 1))
             look.earlier = earlier
             programs.append(look)
-        while len(programs) < self._windows:
+        while len(programs) < self.windows:
             programs.append(Program(cells=gradient_probe(next(self._tiles), self._side, self._side, step, False)))
         return programs
 

@@ -1,4 +1,4 @@
-"""render a rocket flight and track it"""
+"""follow a rocket in closed loop on the virtual range, and write a video and plots"""
 
 import argparse
 from pathlib import Path

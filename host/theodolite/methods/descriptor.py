@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
 from theodolite.methods.probes import cell_bytes, rectangle, step_near, vertex
-from theodolite_hdl.protocol.registers import CellProbe, Source
+from theodolite_hdl.protocol.registers import CellProbe, Settings, Source
 from theodolite_hdl.protocol.reports import CELL_SIDE, DIRECTIONS, PLANE_WORDS
 
 CELLS_ACROSS = 4
@@ -25,9 +25,10 @@ def gradient_probe(centre: complex, columns: int, rows: int, step: int, colour: 
     return CellProbe(*rectangle(centre, columns * CELL_SIDE + 2, rows * CELL_SIDE + 2, step), Source.GRADIENTS, colour)
 
 
-def grid_side(windows: float, colour: bool) -> int:
+def grid_side(windows: float, colour: bool, credit: int = Settings.credit) -> int:
     """Of the largest square of cells that the store and the link allow."""
-    words = min(cell_bytes(windows) // 3, PLANE_WORDS[1]) if colour else min(cell_bytes(windows), PLANE_WORDS[0])
+    size = cell_bytes(windows, credit)
+    words = min(size // 3, PLANE_WORDS[1]) if colour else min(size, PLANE_WORDS[0])
     return int((words // DIRECTIONS) ** 0.5)
 
 
@@ -45,9 +46,9 @@ class Descriptor:
         self.colour = bool(sums[:, :, 1:].any())
         self.sums = sums[:, :, : 3 if self.colour else 1].astype(float)
 
-    def probe(self, centre: complex, windows: float) -> CellProbe:
+    def probe(self, centre: complex, windows: float, credit: int = Settings.credit) -> CellProbe:
         """Centred so that a window of cells falls exactly on `centre`."""
-        side = grid_side(windows, self.colour)
+        side = grid_side(windows, self.colour, credit)
         rows, columns = (side - (side - own) % 2 for own in self.sums.shape[:2])
         return gradient_probe(centre - self.offset, columns, rows, self.step, self.colour)
 

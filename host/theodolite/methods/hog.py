@@ -28,8 +28,9 @@ class Hog(Method):
             return [Program(carrier(situation), cells=probe)]
         if situation.state is not State.SEARCHING:
             self._sweep = None
-            return [Program(carrier(situation), cells=self._model.probe(centre, self.windows))]
+            return [Program(carrier(situation), cells=self._model.probe(centre, self.windows, self.credit))]
         self._sweep = self._sweep or Sweep([self._model], self._model, self.width, self.height, self.windows, centre)
+        self._sweep.windows = self.windows
         return self._sweep.plan()
 
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:

@@ -65,6 +65,14 @@ class ProjectedMethod(Method):
         window.histograms, window.fix = True, self.table is not None
         return [Program(window, self.table, self.features)]
 
+    def glimpse(self, report: Report, program: Program, situation: Situation) -> complex | None:
+        if report.kind is not Kind.FIX or not situation.strategy.locked:
+            return None
+        fix = Fix.unpack(report.body)
+        if not fix.size or not 1 / SIZE_TOLERANCE < (fix.size + 2) / (self._size + 2) < SIZE_TOLERANCE:
+            return None
+        return Figures.of(fix).position - self.FEATURE_LAG
+
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         if report.kind is Kind.HISTOGRAMS:
             self.learn(report, program, situation)

@@ -1,5 +1,6 @@
 """Filters that follow a position through time. Positions are complex numbers, x + iy."""
 
+import math
 from typing import NamedTuple, Protocol
 
 
@@ -7,6 +8,7 @@ class Prediction(NamedTuple):
     position: complex
     velocity: complex  # a second
     sigma: float  # of the position, on each axis
+    reach: float = math.inf  # how far from there it can be. Only a mount, which knows how the picture moves, can tell
 
 
 class MotionFilter(Protocol):

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells, Peaks
 from theodolite.methods.auto.candidates import Candidates
 from theodolite.methods.auto.history import LOST_FRAMES, STALE_FRAMES, History
-from theodolite.methods.auto.search import Verdict, recognise, search
+from theodolite.methods.auto.search import Verdict, astray, recognise, search
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.base import Measurement
 from theodolite.methods.probes import step_near
@@ -40,23 +41,27 @@ class Follower:
         return self._suspect if self.history.frame - self._suspect_frame <= SUSPECT_FRAMES else None
 
     def take_peaks(self, frame: int, peaks: Sequence[Peaks], expected: Prediction) -> Measurement | None:
-        """A first word on the position, for the mount, while the chips are still on the link."""
+        """A guess at the position, which stands if the frame's chips do not come."""
         history, candidates = self.history, self.candidates
-        history.frame, history.expected = frame, expected.position
+        history.expect(frame, expected)
         candidates.update(frame, peaks)
         history.carried_to += candidates.shift
-        if history.missed > 1 or not candidates.response:
+        spots = candidates.all[candidates.seen_within() & ~candidates.bystanders]
+        position = self.fitting_peak(frame, spots["position"], spots["response"], expected)
+        return None if position is None else Measurement(position, provisional=True)
+
+    def fitting_peak(self, frame: int, positions: NDArray, responses: NDArray, expected: Prediction) -> complex | None:
+        """The nearest that is strong enough to be a target which was held in the frame before."""
+        if frame - self.history.held_frame > 1 or not self.candidates.response:
             return None
-        spots, reach = candidates.all, 3 * expected.sigma + self.target.span / 2
-        fits = candidates.seen_within() & ~candidates.bystanders & (spots["response"] / candidates.response > 0.5)
-        distances = np.where(fits, abs(spots["position"] - expected.position), np.inf)
-        if distances.min(initial=np.inf) > reach:
+        distances = np.where(responses / self.candidates.response > 0.5, abs(positions - expected.position), np.inf)
+        if distances.min(initial=np.inf) > 3 * expected.sigma + self.target.span / 2:
             return None
-        return Measurement(complex(spots["position"][distances.argmin()]), provisional=True)
+        return complex(positions[distances.argmin()])
 
     def take_chips(self, frame: int, chips: Sequence[Cells], expected: Prediction) -> Measurement:
         target, history, candidates = self.target, self.history, self.candidates
-        history.frame, history.expected = frame, expected.position
+        history.expect(frame, expected)
         verdicts = [search(chip, target, history, candidates, expected.sigma) for chip in chips]
         # What has not stood clear for a while may be clutter, and gives way to a match that does.
         clear = [each for each in verdicts if each.margin >= 0 and each.look.outline and history.stale > STALE_FRAMES]
@@ -65,7 +70,8 @@ class Follower:
         if doubtful and (rival := self._challenge(chips, expected, margin < 0)):
             target.adopt(rival)
             margin, look = 0.0, rival
-        if margin < 0 and (vouched := [each.look for each in verdicts if candidates.vouch(each.look)]):
+        within_reach = [each.look for each in verdicts if not astray(target, history, each.look.position)]
+        if margin < 0 and (vouched := [each for each in within_reach if candidates.vouch(each)]):
             margin, look = 0.0, vouched[0]
         found = margin >= 0
         coarse = look.scene.chip.pitch > step_near(target.zoom)
@@ -84,7 +90,9 @@ class Follower:
             history.clear_frame, history.clear_at = frame, look.position
         if history.clear_frame in (None, frame):
             candidates.confirm(look)
-        return self.hold(look.position, clamp(0.6 + 0.4 * look.similarity, 0, 1), target.zoom / 2)
+        # An outline's centre flickers with what passes behind it, and a mount would follow that.
+        position = look.scene.to_picture(look.match) if history.mounted and not target.is_spot else look.position
+        return self.hold(position, clamp(0.6 + 0.4 * look.similarity, 0, 1), target.zoom / 2)
 
     def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:
         target, history = self.target, self.history
@@ -122,6 +130,8 @@ class Follower:
 
     def _without_match(self, best: Verdict, expected: Prediction) -> Measurement:
         candidates = self.candidates
+        if self.history.mounted:
+            return Measurement()
         if self.suspect:
             return Measurement(self.suspect.position, guessed=True)
         costs = candidates.costs(expected.sigma)

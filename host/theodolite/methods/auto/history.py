@@ -1,6 +1,9 @@
 """When and where the target was last seen."""
 
+import math
 from dataclasses import dataclass
+
+from theodolite.motion import Prediction
 
 LOST_FRAMES = 4  # unseen for this long, it must be recognised and not merely followed
 STALE_FRAMES = 6  # not clear of its background for this long, what is followed may be something else
@@ -17,6 +20,17 @@ class History:
     held_frame: int = -1
     clear_frame: int | None = None  # the latest in which it stood clear of its background
     steady: bool = False  # its motion was well predicted
+    reach: float = math.inf  # how far from `expected` it can be
+
+    @property
+    def mounted(self) -> bool:
+        """The picture's own motion is known, so there are no jerks to allow for."""
+        return self.reach < math.inf
+
+    def expect(self, frame: int, expected: Prediction) -> None:
+        self.frame, self.expected, self.reach = frame, expected.position, expected.reach
+        if self.mounted:
+            self.held_at = self.carried_to = self.clear_at = self.expected
 
     @property
     def missed(self) -> int:

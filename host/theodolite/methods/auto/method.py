@@ -27,10 +27,16 @@ class Auto(Method):
     def plan(self, situation: Situation) -> list[Program]:
         window, expected = carrier(situation), situation.expected
         if self._parts is None:
-            return [Program(window, cells=first_chip(expected.position, self.box, self.windows))]
+            return [Program(window, cells=first_chip(expected.position, self.box, self.windows, self.credit))]
         follower, planner = self._parts
         probes = zip_longest(planner.chips(expected, follower.suspect, follower.lead), planner.peaks(expected))
         return [Program(window, cells=cells or CellProbe(), peaks=peaks) for cells, peaks in probes]
+
+    def glimpse(self, report: Report, program: Program, situation: Situation) -> complex | None:
+        if report.kind is not Kind.PEAKS or not self._parts:
+            return None
+        positions, responses, _ = decode_peaks(report.body, program.peaks)
+        return self._parts[0].fitting_peak(report.frame, positions, responses, situation.expected)
 
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         frame, expected = report.frame, situation.expected
@@ -46,8 +52,7 @@ class Auto(Method):
         if self._parts is None:
             target, position = Target.first_seen(chip, expected.position, self.box)
             follower = Follower(target, position, frame)
-            picture = complex(self.width, self.height)
-            self._parts = follower, Planner(target, follower.history, follower.candidates, picture, self.windows)
+            self._parts = follower, Planner(target, follower.history, follower.candidates, self)
             return follower.hold(position, 1.0, target.zoom / 2)
         chips = [*self._chips.get(frame, ()), chip]
         self._chips = {frame: chips}

@@ -7,6 +7,7 @@ import numpy as np
 from theodolite.methods.auto.candidates import Candidates
 from theodolite.methods.auto.history import LOST_FRAMES, PATIENCE_FRAMES, STALE_FRAMES, History
 from theodolite.methods.auto.target import Look, Target
+from theodolite.methods.base import Method
 from theodolite.methods.probes import cell_bytes, rectangle, step_near
 from theodolite.motion import Prediction
 from theodolite.targets import Box
@@ -29,29 +30,28 @@ SCALES = (1, 2, 1, 0.5)
 BANDS = ((0.3, 3.5), (0.2, 1.0))  # of the target's own response
 
 
-def _chip_side(windows: float, colour: bool) -> int:
-    return math.isqrt(int(cell_bytes(windows) / (1.5 if colour else 1))) & ~1
+def _chip_side(windows: float, credit: int, colour: bool) -> int:
+    return math.isqrt(int(cell_bytes(windows, credit) / (1.5 if colour else 1))) & ~1
 
 
-def first_chip(centre: complex, box: Box, windows: int) -> CellProbe:
-    side = _chip_side(windows, colour=True)
+def first_chip(centre: complex, box: Box, windows: int, credit: int) -> CellProbe:
+    side = _chip_side(windows, credit, colour=True)
     step = step_near(BOX_CONTEXT * max(box.width, box.height) / side + 0.5)
     return CellProbe(*rectangle(centre, side, side, step), colour=True)
 
 
 class Planner:
-    def __init__(
-        self, target: Target, history: History, candidates: Candidates, picture: complex, windows: int
-    ) -> None:
+    def __init__(self, target: Target, history: History, candidates: Candidates, method: Method) -> None:
+        """`method` gives the share of the windows and of the link, which may change."""
         self._target, self._history, self._candidates = target, history, candidates
-        self._picture, self._windows = picture, windows
+        self._picture, self._method = complex(method.width, method.height), method
         self._tile = self._around = 0
 
     def chips(self, expected: Prediction, suspect: Look | None, lead: complex | None) -> list[CellProbe]:
         """One large chip on a held target. In doubt, a smaller one for each window, on the likeliest places."""
         target, history, spots = self._target, self._history, self._candidates
         widen = WIDEN if history.missed else 1.0
-        if history.missed > LOST_FRAMES and history.frame % 2 and not target.is_spot:
+        if history.missed > LOST_FRAMES and history.frame % 2 and not (target.is_spot or history.mounted):
             widen *= 2
         # A jerky target needs room more than detail, while there are squares enough to show its shape.
         roomy = min((ROOM_SIGMAS * expected.sigma + target.span / 2) / CHIP_REACH, target.span / MIN_SQUARES)
@@ -59,7 +59,9 @@ class Planner:
         places = [home]
         if history.missed or (history.stale > STALE_FRAMES and history.frame % CHALLENGE_EVERY == 0):
             costs = spots.costs(expected.sigma, within_frames=2 * (history.missed > 2))
-            if history.missed < LOST_FRAMES or history.frame % 3 == 1:
+            if history.mounted:
+                costs[~spots.near(home[0], expected.reach + 40) | (costs > 2 * LIKELY_COST)] = np.inf
+            if history.missed < LOST_FRAMES or history.frame % 3 == 1 or history.mounted:
                 costs[spots.near(home[0], 10 * home[1]) & (spots.all["step"] == target.peak_step)] = np.inf
             elif costs.min(initial=np.inf) > LIKELY_COST:
                 # Clutter can crowd the target off the peak lists, so chips also go round its last place.
@@ -68,17 +70,17 @@ class Planner:
             else:
                 places = []
             if lead is not None:
-                places = [(lead, step_near(target.zoom)), *places][: self._windows]
+                places = [(lead, step_near(target.zoom)), *places][: self._method.windows]
             if suspect and suspect.outline:
                 step = step_near(abs(suspect.outline.size) * suspect.scene.zoom / SUSPECT_SQUARES)
-                places = [(suspect.position, step), *places][: self._windows]
-            while len(places) < self._windows and costs.min(initial=np.inf) < np.inf:
+                places = [(suspect.position, step), *places][: self._method.windows]
+            while len(places) < self._method.windows and costs.min(initial=np.inf) < np.inf:
                 spot = spots.all[costs.argmin()]
                 step = step_near(spot["step"] / target.peak_step * target.sure_zoom * max(widen, WIDEN))
                 places.append((complex(spot["position"]) + COMMAND_DELAY * spots.shift, step))
                 costs[spots.near(spot["position"], 10 * step)] = np.inf
         places = places or [home]
-        side = _chip_side(self._windows / len(places), target.wants_colour)
+        side = _chip_side(self._method.windows / len(places), self._method.credit, target.wants_colour)
         return [CellProbe(*rectangle(place, side, side, step), colour=target.wants_colour) for place, step in places]
 
     def peaks(self, expected: Prediction) -> list[PeakProbe]:
@@ -107,7 +109,7 @@ class Planner:
             # While all is well, get to know the look-alikes, which stronger peaks would keep off the list.
             wide = self._probe(centre, reach * (1, 0.6)[history.frame // 2 % 2], step, turn)
             wide.ceiling = min(wide.ceiling, int(LOOK_ALIKE * abs(self._candidates.response)))
-        return [near, wide] if self._windows > 1 else [wide if turn % 5 > 2 else near]
+        return [near, wide] if self._method.windows > 1 else [wide if turn % 5 > 2 else near]
 
     def _probe(self, centre: complex, reach: float, step: int, turn: int) -> PeakProbe:
         squares = min(int(2 * reach / step), MAX_PEAK_COLUMNS)

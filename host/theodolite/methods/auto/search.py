@@ -20,6 +20,7 @@ RECOGNISE = 0.6
 MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
 REACH_GROWTH = 0.5  # pixels a frame
 UNCLEAR_DOUBT = 0.06
+ASTRAY_DOUBTS = 0.4, 0.1  # for a spot, and for a shape
 PULL = 0.4  # among matches that pass, nearness counts this much
 REMOTE_DOUBT, BYSTANDER_DOUBT, REFUSAL_DOUBT, UNPEAKED_DOUBT = 0.075, 0.25, 0.025, 0.2
 
@@ -29,8 +30,13 @@ class Verdict(NamedTuple):
     look: Look
 
 
+def astray(target: Target, history: History, position: complex) -> bool:
+    """It cannot have got there, unless the mount is not where it says."""
+    return history.distance(position) > history.reach + target.span / 4
+
+
 def _remoteness(target: Target, history: History, position: complex) -> float:
-    return REMOTE_DOUBT * math.log1p(
+    return ASTRAY_DOUBTS[not target.is_spot] * astray(target, history, position) + REMOTE_DOUBT * math.log1p(
         (history.distance(position) / (30 + target.span + REACH_GROWTH * history.stale)) ** 2
     )
 
@@ -62,7 +68,11 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
         reach = 2 * scene.zoom + 1.5 * target.peak_step
         needed[squared_distances(complex(candidates.all["position"][n])) < reach**2] += doubts[n]
 
-    _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > needed, PULL, 1) * needed)
+    if history.mounted and target.is_spot:
+        similarity_needed = needed + ASTRAY_DOUBTS[0] * (far * near**2 > (history.reach + target.span / 4) ** 2)
+    else:
+        similarity_needed = needed
+    _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > similarity_needed, PULL, 1) * similarity_needed)
     index = complex(x, y)
     if 0 < x < len(columns) - 1 and 0 < y < len(rows) - 1:
         index += complex(vertex(*similarity[y, x - 1 : x + 2].tolist()), vertex(*similarity[y - 1 : y + 2, x].tolist()))

@@ -1,0 +1,90 @@
+"""The last word on every command: rate, travel and the cone about the sun.
+
+A rate is allowed only if the mount could hold it until a watchdog stepped in, and then still brake in time.
+"""
+
+import cmath
+import math
+
+from theodolite.control.axis import AxisPath, Ramp
+from theodolite.control.chart import Rotation, separation_deg
+from theodolite.control.pose import Pose
+from theodolite.control.steering import BRAKING_SHARE, stoppable
+from theodolite.methods.windows import clamp
+from theodolite.mounts import SILENCE_S, Pair
+
+SUN_MARGIN_DEG = 1.0  # outside the cone, for the sun's own motion, refraction and the steps of the check
+SKIRT_DEG = 1.0  # a path runs this much further out again
+ROUND_DEG = 20.0  # how far round the cone a detour aims at a time
+CHECK_STEP_DEG, MAX_CHECKS = 2.0, 200
+
+
+def _allowed(path: AxisPath, start_s: float, rate: float) -> float:
+    axis, angle = path.axis, path.motor(start_s)[0]
+    down, up = (
+        min(stoppable(room, BRAKING_SHARE * axis.max_acceleration_deg_s2, SILENCE_S), axis.max_rate_deg_s)
+        for room in (angle - axis.travel_deg[0], axis.travel_deg[1] - angle)
+    )
+    if not axis.rates_deg_s:
+        return clamp(rate, -down, up)
+    steps = [0.0, *(step for step in axis.rates_deg_s if step <= (up if rate > 0 else down))]
+    return math.copysign(min(steps, key=lambda step: abs(step - abs(rate))), rate)
+
+
+class Limits:
+    def __init__(self, pose: Pose) -> None:
+        self._pose = pose
+        self.sun: complex | None = None
+        self._cone_deg = (pose.station.site.sun_keep_out_deg if pose.station.site else 0) + SUN_MARGIN_DEG
+
+    def skirt(self, boresight: complex, place: complex) -> complex:
+        """Where to aim for `place`: there, or at the cone's rim if it is inside, or round the cone if it is behind."""
+        if self.sun is None:
+            return place
+        about_sun, rim = Rotation.towards(self.sun), math.tan(math.radians(self._cone_deg + SKIRT_DEG) / 2)
+        goal, here = about_sun.undo(place), about_sun.undo(boresight)
+        round_about = cmath.phase(goal * here.conjugate())
+        if abs(here) < 1.3 * rim and abs(round_about) > math.radians(ROUND_DEG):
+            bearing = cmath.phase(here) + math.copysign(math.radians(ROUND_DEG), round_about)
+            return about_sun(cmath.rect(1.15 * rim, bearing))
+        return place if abs(goal) >= rim else about_sun(cmath.rect(rim, cmath.phase(goal)))
+
+    def apply(self, now_s: float, rates: Pair) -> Pair:
+        start_s = now_s + self._pose.station.mount.delay_s
+        first, second = (_allowed(path, start_s, rate) for path, rate in zip(self._pose.paths, rates, strict=True))
+        if self._clears_sun(start_s, (first, second)):
+            return first, second
+        for share in (0.7, 0.4, 0.2, 0.05):
+            for one, other in ((first, second), (first, 0), (0, second))[: 3 if share < 0.1 else 1]:
+                paths = self._pose.paths
+                slower = _allowed(paths[0], start_s, share * one), _allowed(paths[1], start_s, share * other)
+                if any(slower) and self._clears_sun(start_s, slower):
+                    return slower
+        return 0.0, 0.0  # the last command was allowed only because braking from it is safe
+
+    def _clears_sun(self, start_s: float, rates: Pair) -> bool:
+        if self.sun is None:
+            return True
+        courses, lasting_s, speed = [], SILENCE_S, 0.0
+        for path, rate in zip(self._pose.paths, rates, strict=True):
+            acceleration = path.axis.max_acceleration_deg_s2
+            driven = Ramp(0.0, *path.motor(start_s), rate)
+            braked = Ramp(SILENCE_S, *driven.at(SILENCE_S, acceleration), 0.0)
+            courses.append((driven, braked, acceleration))
+            lasting_s = max(lasting_s, SILENCE_S + abs(braked.rate) / acceleration)
+            speed += max(abs(driven.rate), abs(rate))
+
+        def distance(t: float, sun: complex = self.sun) -> float:
+            axes = ((driven if t < SILENCE_S else braked).at(t, a)[0] for driven, braked, a in courses)
+            return separation_deg(self._pose.gimbal.rotation(*axes)(0j), sun)
+
+        # From inside the cone, only the way out is open.
+        t, clear = 0.0, distance(0.0)
+        least = min(self._cone_deg, clear)
+        for _ in range(MAX_CHECKS):
+            if t >= lasting_s or not speed:
+                return True
+            t = min(t + max(clear - self._cone_deg, CHECK_STEP_DEG) / speed, lasting_s)
+            if (clear := distance(t)) < least:
+                return False
+        return False

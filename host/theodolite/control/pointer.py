@@ -1,0 +1,249 @@
+"""Decides where the mount should look, and gives each estimate its angles."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from theodolite.acquire import Finder, Sighting
+from theodolite.acquire.cued import Cued
+from theodolite.control import sky
+from theodolite.control.chart import Path, separation_deg
+from theodolite.control.cue import make_cue
+from theodolite.control.limits import Limits
+from theodolite.control.optics import OpticsControl
+from theodolite.control.pose import Pose
+from theodolite.control.search import spiral
+from theodolite.control.sky_motion import GRAVITY, Launch, SkyMotion
+from theodolite.control.steering import Steering
+from theodolite.link.decoder import Report
+from theodolite.methods.windows import clamp
+from theodolite.mounts import SILENCE_S, Command, Pair, Reading
+from theodolite.mounts.board import board_reading
+from theodolite.states import State
+from theodolite.station import checked_station
+from theodolite.target_track import Estimate, TargetTrack
+from theodolite_hdl.protocol.reports import Kind, Sharpness
+
+JOG_LAPSE_S, MIN_JOG_DEG_S = 0.5, 2.0
+MIN_PERIOD_S, PERIOD_MEMORY = 0.005, 0.99
+STALE_S = 1.5  # without a reading
+STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
+CUE_FALLBACK_S, CUE_WAIT_S = 0.5, 3.0
+LAUNCH_MISSES, LAUNCH_WAIT_S, PAD_REACH = 2, 1.0, 0.05  # the reach is in fields of view
+SUN_SET_DEG = 95.0  # from the zenith
+
+
+class Pointer:
+    """`pointing` holds a station's values, and perhaps a cue's and a launch's. Times are on the device's clock."""
+
+    def __init__(self, pointing: dict[str, Any], width: int, height: int, predictor: str = "kalman") -> None:
+        self.station = station = checked_station(pointing["station"], "the station")
+        self._size, self._predictor = (width, height), predictor
+        self._cue = make_cue(pointing["cue"], station.site) if pointing.get("cue") else None
+        self._launch: Pair | None = pointing.get("launch")  # in g, and metres away
+        self._air = sky.Air(
+            station.site, sky.FAR_M if "tle" in (pointing.get("cue") or ()) else station.tracking.distance_m
+        )
+        self.restart()
+
+    def restart(self) -> None:
+        """The device's clock has begun again, and perhaps its step counters."""
+        self.pose = Pose(self.station, *self._size)
+        self._steering, self._limits, self._optics = Steering(self.pose), Limits(self.pose), OpticsControl(self.pose)
+        self.engaged = self.wants_finder = False
+        self.mode, self.fault = "stopped", ""
+        self._unanchored: list[SkyMotion] = []
+        self._utc_offset_s: float | None = None
+        self._engaged_s = self._first_engaged_s = self._steered_s = self._cued_s = math.nan
+        self._period_s = MIN_PERIOD_S
+        self._jog = -math.inf, 0.0, 0.0
+        self._cue_offset = 0j
+        self._pad: tuple[SkyMotion, complex | None] | None = None
+
+    @property
+    def field_deg(self) -> float:
+        return self.pose.lens().field_deg
+
+    @property
+    def wants_sharpness(self) -> bool:
+        return self.station.camera.autofocus and self.mode == "tracking"
+
+    def boresight(self, time_s: float) -> Pair:
+        return self._air.true_angles(self.pose.boresight(time_s)) if self.pose.reading else (math.nan, math.nan)
+
+    def motion(self, position: complex, sigma: float, field: float) -> SkyMotion:
+        motion = SkyMotion(self.pose, self._predictor, position, sigma)
+        if not self.pose.reading:
+            self._unanchored.append(motion)
+        return motion
+
+    def finder(self) -> Finder | None:
+        self.wants_finder = False
+        return self._cue and Cued(self.pose, self._cued)
+
+    def read(self, reading: Reading) -> None:
+        self.pose.read(reading)
+        while self._unanchored:
+            motion = self._unanchored.pop()
+            motion.begin(*motion.last)
+
+    def observe(self, report: Report) -> None:
+        if report.kind is Kind.SHARPNESS and self.mode == "tracking":
+            self._optics.take_sharpness(Sharpness.unpack(report.body).total)
+        elif report.kind is Kind.AXES and (reading := board_reading(self.station.mount, report)):
+            self.read(reading)
+
+    def set_utc(self, now_s: float, utc_s: float) -> None:
+        self._utc_offset_s = utc_s - now_s
+
+    def set_exposure(self, exposure_s: float) -> None:
+        self.pose.exposure_s = exposure_s
+
+    def engage(self) -> None:
+        if not self.engaged:
+            self.engaged, self.fault, self._engaged_s = True, "", math.nan
+
+    def stop(self) -> None:
+        self.engaged, self._jog = False, (-math.inf, 0.0, 0.0)
+
+    def jog(self, now_s: float, x: float, y: float) -> None:
+        if self.engaged:
+            self._jog = now_s + JOG_LAPSE_S if x or y else -math.inf, clamp(x, -1, 1), clamp(y, -1, 1)
+
+    def locate(self, estimate: Estimate) -> Estimate:
+        if math.isnan(estimate.x) or not self.pose.reading:
+            return estimate
+        place = self.pose.to_sky(self.pose.exposed_s(estimate.time_s, estimate.y), complex(estimate.x, estimate.y))
+        azimuth, elevation = self._air.true_angles(place)
+        return replace(estimate, azimuth_deg=azimuth, elevation_deg=elevation)
+
+    def steer(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None = None) -> Command:
+        """`glimpse` is the target in a frame that is not complete yet. It counts for this command only."""
+        elapsed_s = 0.0 if math.isnan(self._steered_s) else clamp(now_s - self._steered_s, 0, SILENCE_S)
+        self._steered_s, self._period_s = now_s, max(elapsed_s, PERIOD_MEMORY * self._period_s, MIN_PERIOD_S)
+        if self.engaged and math.isnan(self._engaged_s):
+            self._begin(now_s)
+        if self.engaged and (fault := self._fault(now_s)):
+            self.stop()
+            self.fault = fault
+        command, self.mode = Command(), "stopped"
+        if self.engaged and self.pose.reading and self._has_time:
+            self._place_sun(now_s)
+            rates = self._limits.apply(now_s, self._rates(now_s, track, glimpse))
+            seen = track.held if track and track.state is State.TRACKING else None
+            optics = self._optics.goals(self.pose.reading.optics, elapsed_s, seen, self.mode == "searching")
+            command = Command(rates, optics, engaged=True)
+        for path, rate in zip(self.pose.paths, command.rates_deg_s, strict=True):
+            path.command(now_s + self.station.mount.delay_s, rate, SILENCE_S)
+        return command
+
+    def _begin(self, now_s: float) -> None:
+        self._engaged_s = self._cued_s = now_s
+        if math.isnan(self._first_engaged_s):
+            self._first_engaged_s = now_s
+        for path in self.pose.paths:
+            path.stray_deg = 0.0
+
+    @property
+    def _has_time(self) -> bool:
+        return self._utc_offset_s is not None or not (self.station.site or (self._cue and self._cue.in_utc))
+
+    def _fault(self, now_s: float) -> str:
+        if now_s - max(self.pose.reading.now_s if self.pose.reading else -math.inf, self._engaged_s) > STALE_S:
+            return "the mount does not report its angles"
+        if not self._has_time:
+            return "the time is not known" if now_s - self._engaged_s > STALE_S else ""
+        for name, path in zip(("first", "second"), self.pose.paths, strict=True):
+            if abs(path.stray_deg) > STRAY_DEG + STRAY_S * path.axis.max_rate_deg_s:
+                return f"the {name} axis does not follow its commands: it is blocked, or `reversed` or a rate is wrong"
+        return self._cue.problem(self._cue_time(now_s)) if self._cue and now_s == self._engaged_s else ""
+
+    def _place_sun(self, now_s: float) -> None:
+        site = self.station.site
+        if site and site.sun_keep_out_deg and self._utc_offset_s is not None:
+            sun = sky.sun(site, now_s + self._utc_offset_s)
+            self._limits.sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
+
+    def _cue_time(self, time_s: float) -> float:
+        if self._cue and self._cue.in_utc:
+            return time_s + (self._utc_offset_s or 0.0)
+        return 0.0 if math.isnan(self._first_engaged_s) else time_s - self._first_engaged_s
+
+    def _cued(self, time_s: float) -> complex:
+        if not self._cue or not self._has_time:
+            return 0j
+        return self._air.apparent(*self._cue.angles(self._cue_time(time_s))) + self._cue_offset
+
+    def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
+        until_s, x, y = self._jog
+        if now_s < until_s:
+            self.mode, rate = "jogging", self.station.mount.jog_deg_s or max(self.field_deg, MIN_JOG_DEG_S)
+            return x * rate, y * rate
+        self.mode, path = self._aim(now_s, track, glimpse)
+        boresight = self.pose.boresight(now_s)
+        if path is None and self._limits.skirt(boresight, boresight) == boresight:
+            return 0.0, 0.0
+        wanted = path or (lambda _: boresight)
+        return self._steering.rates(now_s, lambda t: self._limits.skirt(boresight, wanted(t)), self._period_s)
+
+    def _aim(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> tuple[str, Path | None]:
+        if not track or not isinstance(motion := track.motion, SkyMotion):
+            return self._follow_cue(now_s)
+        if track.missed:
+            motion.lose()
+        self._watch_pad(now_s, track, motion)
+        lost_s, patience = now_s - motion.seen_s, self.station.tracking
+        if not track.missed and lost_s < patience.coast_s + SILENCE_S:
+            self._cued_s = now_s
+            if self._cue and track.state is State.TRACKING:
+                self._cue_offset += motion.seen_at - self._cued(motion.seen_s)
+            surprise = self._surprise(track, motion, glimpse) if glimpse else 0j
+            return "tracking", lambda time_s: motion.place(time_s) + surprise
+        if self._cue and lost_s > CUE_FALLBACK_S:
+            self.wants_finder = lost_s > patience.coast_s
+            return self._follow_cue(now_s)
+        if lost_s < patience.coast_s:
+            return "coasting", motion.place
+        if lost_s < patience.coast_s + patience.search_s and not self._on_pad(motion):
+            return "searching", spiral(motion.place, motion.seen_s + patience.coast_s, self.field_deg)
+        return "holding", None
+
+    def _follow_cue(self, now_s: float) -> tuple[str, Path | None]:
+        if not self._cue:
+            return "holding", None
+        cued = self._cued(now_s)
+        # There is nothing to search for while the mount is on its way, or the cue has yet to start.
+        if separation_deg(self.pose.boresight(now_s), cued) > 3 * self.field_deg or cued == self._cued(now_s + 1):
+            self._cued_s = now_s
+        if now_s < self._cued_s + CUE_WAIT_S:
+            return "cued", self._cued
+        return "searching", spiral(self._cued, self._cued_s + CUE_WAIT_S, self.field_deg)
+
+    def _surprise(self, track: TargetTrack, motion: SkyMotion, glimpse: Sighting) -> complex:
+        """How far a glimpse puts the target off its course. A peak may lie anywhere on it, which says nothing."""
+        stamp_s, pixel = glimpse
+        time_s = self.pose.exposed_s(stamp_s, pixel.imag)
+        off = abs(pixel - motion.predict(stamp_s).position)
+        doubt = 1 + max(track.held.width, track.held.height) / 2
+        return (self.pose.to_sky(time_s, pixel) - motion.place(time_s)) * (1 - doubt / max(off, doubt))
+
+    def _on_pad(self, motion: SkyMotion) -> bool:
+        return self._pad is not None and self._pad[0] is motion and self._pad[1] is not None
+
+    def _watch_pad(self, now_s: float, track: TargetTrack, motion: SkyMotion) -> None:
+        """With a launch cue, a rocket that vanishes where it was picked is taken to have lifted off."""
+        if not self._launch:
+            return
+        if not self._pad or self._pad[0] is not motion:
+            self._pad = motion, motion.seen_at
+        if (pad := self._pad[1]) is None:
+            return
+        if separation_deg(pad, motion.seen_at) > PAD_REACH * self.field_deg:
+            self._pad = motion, None
+        elif now_s - motion.seen_s > LAUNCH_WAIT_S:
+            motion.launch = Launch(now_s, motion.seen_at, 0.0)
+        elif track.missed >= LAUNCH_MISSES and not motion.launch:
+            acceleration_g, distance_m = self._launch
+            motion.launch = Launch(
+                motion.seen_s + self._period_s / 2, motion.seen_at, acceleration_g * GRAVITY / distance_m
+            )

@@ -1,0 +1,54 @@
+"""What the host asks of a mount. Its first axis is azimuth or hour angle, its second elevation or declination."""
+
+from typing import NamedTuple, Protocol
+
+Pair = tuple[float, float]
+
+SILENCE_S = 0.5  # every mount is told to stop within this long of the host's last command
+
+
+class Optics(NamedTuple):
+    """Places, not rates, so that none can run away. None stands for a part that is absent, or to be left alone."""
+
+    zoom: float | None = None  # from 0, the widest, to 1
+    focus: float | None = None  # from 0 to 1 of its travel
+    rotator_deg: float | None = None
+
+
+class Reading(NamedTuple):
+    now_s: float  # when the mount was there, on the device's clock
+    axes_deg: Pair
+    optics: Optics = Optics()
+
+
+class Command(NamedTuple):
+    rates_deg_s: Pair = (0.0, 0.0)
+    optics: Optics = Optics()
+    engaged: bool = False  # until the first command that is, a mount is left as it was found
+
+
+class Mount(Protocol):
+    """No call but `close` waits. A mount that is sent nothing stops."""
+
+    def send(self, command: Command) -> None: ...
+
+    def readings(self) -> list[Reading]:
+        """Those that have come since the last call."""
+
+    def close(self) -> None:
+        """Stop, and let go."""
+
+
+class Driver(Protocol):
+    """A connection to a mount that has its own controller. Calls may wait, and raise `OSError`."""
+
+    def read(self) -> Reading | None:
+        """On the clock of `time.monotonic`. None if there is nothing new."""
+
+    def drive(self, rates_deg_s: Pair) -> None: ...
+
+    def adjust(self, optics: Optics) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,136 @@
+"""Where things are, in metres. Each flight follows from its seed alone, wherever it is watched from."""
+
+import math
+from datetime import UTC, datetime
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from theodolite_sim.range.head import Vector, unit
+
+GRAVITY = 9.80665
+UP = np.array([0.0, 0.0, 1.0])
+
+
+class Rocket:
+    """From its pad: 20 g for 1.5 s, then drag to an apogee near 1.5 km, and a parachute in the wind."""
+
+    LENGTH_M, BURN_G, BURN_S, CHUTE_OPENING_S = 2.0, 20.0, 1.5, 0.7
+    PAD = np.array([0.0, 0.0, 2.5])  # its middle, above the camera's level
+    _STEP_S, _LASTS_S, _DESCENT_M_S = 0.005, 60.0, 8.0
+
+    def __init__(self, seed: int) -> None:
+        rng = np.random.default_rng([seed, 1])
+        rail, wind = unit(rng.uniform(0, 360), 90 - rng.uniform(1, 3)), rng.uniform(1, 5) * unit(rng.uniform(0, 360), 0)
+        drag = 0.0008 * rng.uniform(0.93, 1.07)  # a metre
+        self.launch_s = rng.uniform(1, 1.1)
+        position, velocity, heading = self.PAD, np.zeros(3), rail
+        self.apogee_s = math.inf  # this and `chute_s` count from the launch
+        times, rows = np.arange(0, self._LASTS_S, self._STEP_S), []
+        for t in times.tolist():
+            rows.append([*position, *heading])
+            opened = min(max((t - self.chute_s) / self.CHUTE_OPENING_S, 0), 1)
+            airflow = velocity - wind
+            speed = math.hypot(*airflow)
+            if t < self.BURN_S:
+                push = self.BURN_G * GRAVITY * rail
+            else:
+                push = -GRAVITY * UP - (drag + opened**2 * GRAVITY / self._DESCENT_M_S**2) * speed * airflow
+                heading = heading + 4 * self._STEP_S * ((1 - opened) * airflow / speed + opened * UP - heading)
+                heading = heading / math.hypot(*heading)
+                self.apogee_s = min(self.apogee_s, t if velocity[2] <= 0 else math.inf)
+            position = position + (velocity + push * self._STEP_S / 2) * self._STEP_S
+            velocity = velocity + push * self._STEP_S
+        self._course = CubicSpline(times, rows)
+
+    @property
+    def chute_s(self) -> float:
+        return self.apogee_s + 0.5
+
+    def _at(self, time_s: float) -> Vector:
+        return self._course(min(max(time_s - self.launch_s, 0), self._LASTS_S))
+
+    def position(self, time_s: float) -> Vector:
+        """From the foot of the pad."""
+        return self._at(time_s)[:3]
+
+    def heading(self, time_s: float) -> Vector:
+        return self._at(time_s)[3:]
+
+
+class Aircraft:
+    """It weaves round the station, which sees it go by at 5 degrees a second."""
+
+    LENGTH_M, SPEED_M_S, RATE_DEG_S, BANK_DEG = 10.0, 100.0, 5.0, 30.0
+
+    def __init__(self, seed: int) -> None:
+        rng = np.random.default_rng([seed, 2])
+        self._period_s, self._phase = rng.uniform(10, 14), rng.uniform(0, math.tau)
+        self._start, self._way = rng.uniform(0, 360), float(rng.choice([-1, 1]))
+        distance = self.SPEED_M_S / math.radians(self.RATE_DEG_S)
+        elevation = math.radians(rng.uniform(20, 35))
+        self._radius, self._height = distance * math.cos(elevation), distance * math.sin(elevation)
+        self._weave = GRAVITY * math.tan(math.radians(self.BANK_DEG)) * (self._period_s / math.tau) ** 2
+
+    def position(self, time_s: float) -> Vector:
+        """From the station."""
+        azimuth = self._start + self._way * math.degrees(self.SPEED_M_S * time_s / self._radius)
+        radius = self._radius + self._weave * math.sin(math.tau * time_s / self._period_s + self._phase)
+        return radius * unit(azimuth, 0) + self._height * UP
+
+    def axes(self, time_s: float) -> Vector:
+        """The rows point along its nose, its wing and its fin. It banks into each turn."""
+        before, now, after = (self.position(time_s + step) for step in (-0.1, 0, 0.1))
+        nose, lift = after - before, (before - 2 * now + after) / 0.01 + GRAVITY * UP
+        wing = np.cross(nose, lift)
+        rows = np.array([nose, wing, np.cross(wing, nose)])
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def _checked(line: str) -> str:
+    return line + str(sum(int(sign) if sign.isdigit() else sign == "-" for sign in line) % 10)
+
+
+class Satellite:
+    """A pass at 400 km, in the evening, over a site that sees it culminate at 80 degrees after `culmination_s`.
+
+    It is 0.2 s ahead of its `elements`, or as far behind.
+    """
+
+    CULMINATION_DEG, CLOCK_ERROR_S, INCLINATION_DEG, EARTH_KM = 80.0, 0.2, 51.6, 6371.0
+    _EPOCH = datetime(2030, 3, 20, tzinfo=UTC)  # the equinox, so that a right ascension of 120 degrees is at 8 pm
+
+    def __init__(self, seed: int, culmination_s: float) -> None:
+        from skyfield.api import EarthSatellite, load, wgs84
+
+        rng, scale = np.random.default_rng([seed, 3]), load.timescale(builtin=True)
+        along = float(rng.choice([rng.uniform(30, 55), rng.uniform(125, 150)]))
+        sine, cosine = math.sin(math.radians(along)), math.cos(math.radians(along))
+        node = (120 - math.degrees(math.atan2(math.cos(math.radians(self.INCLINATION_DEG)) * sine, cosine))) % 360
+        self.elements = [
+            _checked("1 99999U 30001A   30079.00000000  .00000000  00000-0  00000-0 0  999"),
+            _checked(f"2 99999 {self.INCLINATION_DEG:8.4f} {node:8.4f} 0000100   0.0000 {along:8.4f} 15.56000000    1"),
+        ]
+        orbit, epoch = EarthSatellite(*self.elements, ts=scale), scale.from_datetime(self._EPOCH)
+        below, ahead = (wgs84.geographic_position_of(orbit.at(epoch + step / 86400)) for step in (0, 1))
+        squeeze = math.cos(below.latitude.radians)
+        course = complex(
+            (ahead.longitude.degrees - below.longitude.degrees) * squeeze,
+            ahead.latitude.degrees - below.latitude.degrees,
+        )
+        nadir_angle = math.asin(math.cos(math.radians(self.CULMINATION_DEG)) / (1 + below.elevation.km / self.EARTH_KM))
+        aside = course / abs(course) * rng.choice([1j, -1j]) * (90 - self.CULMINATION_DEG - math.degrees(nadir_angle))
+        self.latitude_deg = float(below.latitude.degrees + aside.imag)
+        self.longitude_deg = float((below.longitude.degrees + aside.real / squeeze + 180) % 360 - 180)
+        self.start_utc_s = self._EPOCH.timestamp() - culmination_s
+
+        times = np.arange(-2, 2 * culmination_s + 3, 0.5)
+        late = times - culmination_s + rng.choice([-1, 1]) * self.CLOCK_ERROR_S
+        sight = (orbit - wgs84.latlon(self.latitude_deg, self.longitude_deg)).at(epoch + late / 86400)
+        elevations, azimuths, distances = sight.altaz()
+        vectors = [m * unit(*each) for *each, m in zip(azimuths.degrees, elevations.degrees, distances.m, strict=True)]
+        self._course = CubicSpline(times, vectors)
+
+    def position(self, time_s: float) -> Vector:
+        """From the station."""
+        return self._course(time_s)

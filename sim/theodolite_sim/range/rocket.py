@@ -1,0 +1,98 @@
+"""A launch, from the pad to the parachute."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from theodolite_sim.range.camera import COARSE, Exposure, Layer, Lens, Sprite
+from theodolite_sim.range.flights import UP, Rocket
+from theodolite_sim.range.head import Head, Mechanics, Vector, bearing, unit
+from theodolite_sim.range.scenario import Scenario
+from theodolite_sim.range.weather import Weather
+from theodolite_sim.scenes import FLAME, ROCKET, SHAPES, rectangle
+
+FIELD_DEG, STATION = 10.0, (0.0, -300.0, 0.0)
+HIDDEN_S, SMOKE_LASTS_S, DESCENT_S = 0.3, 6.0, 5.0
+SLIMNESS, GIRTH = 0.7, 0.1  # the outline's width, and the body's over its length
+CHUTE_M, CHUTE_ABOVE_M = 1.5, 2.5
+BODY, FIRE, CANOPY, STAND, SMOKE = (44, 123, 146), (245, 104, 137), (105, 80, 205), (70, 128, 128), 222
+
+
+class RocketLaunch(Scenario):
+    def __init__(self, seed: int, station: Sequence[float] = STATION) -> None:
+        super().__init__(seed, Lens(FIELD_DEG))
+        self.flight, self._station = Rocket(seed), np.array([*station, 0.0][:3])
+        azimuth, elevation = bearing(self.sight(0))
+        aim = unit(azimuth + self.rng.uniform(-1, 1), elevation + self.rng.uniform(0, 1))
+        self.head = Head(Mechanics(), self.rng, aim)
+        self.weather = Weather(self.rng, FIELD_DEG, sun=unit(azimuth + self.rng.choice([-35, 35]), 45))
+        length = Rocket.LENGTH_M * self.pixels_a_metre(0)
+        self.target = self.box_about(0.5 * length + 2, 1.2 * length + 2)
+        self._guess = 1 + self.rng.choice([-1, 1]) * self.rng.uniform(0.1, 0.15)
+
+    @property
+    def duration_s(self) -> float:  # type: ignore[override]
+        return self.flight.launch_s + self.flight.chute_s + DESCENT_S
+
+    def pointing(self) -> dict[str, Any]:
+        """The team's figure for the acceleration is wrong by 10 to 15%."""
+        return super().pointing() | {"launch": (float(self._guess * Rocket.BURN_G), math.hypot(*self._station[:2]))}
+
+    def sight(self, time_s: float) -> Vector:
+        return self.flight.position(time_s) - self._station
+
+    def phase(self, time_s: float) -> str:
+        age = time_s - self.flight.launch_s
+        return "start" if age <= 0 else "burn" if age <= Rocket.BURN_S else "flight"
+
+    def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
+        time_s, flight = exposure.time_s, self.flight
+        age, sight, scale = time_s - flight.launch_s, self.sight(time_s), self.pixels_a_metre(time_s)
+        trace = self.trace(exposure)
+        if age < SMOKE_LASTS_S:
+            stand = Rocket.PAD * 0.2 - self._station
+            size = self.lens.focal / math.hypot(*stand)
+            exposure.shape(exposure.trace(stand), [rectangle(0.8) * size], STAND)
+            if age > 0:
+                self._smoke(exposure, age)
+        tail, nose = exposure.project(sight + np.outer([-0.5, 0.5], flight.heading(time_s)) * Rocket.LENGTH_M)
+        length, turn = Rocket.LENGTH_M * scale, 1j * np.exp(1j * np.angle(nose - tail))
+
+        def posed(outline: np.ndarray) -> np.ndarray:
+            return (SLIMNESS * length * outline.real + 1j * max(abs(nose - tail), GIRTH * length) * outline.imag) * turn
+
+        if 0 < age < Rocket.BURN_S:
+            flame = posed(FLAME.real + 1j * (0.42 + (FLAME.imag - 0.42) * self.rng.uniform(0.85, 1.15)))
+            exposure.shape(trace + flame.mean(), [flame - flame.mean()], FIRE)
+        if (opened := min((age - flight.chute_s) / Rocket.CHUTE_OPENING_S, 1)) > 0.05:
+            above = exposure.project(sight + CHUTE_ABOVE_M * opened * UP) - exposure.project(sight)
+            exposure.shape(trace + above, [SHAPES["circle"] * CHUTE_M * opened * scale], CANOPY)
+        return exposure.shape(trace, [posed(ROCKET)], BODY), complex(trace.mean())
+
+    def _puffs(self, exposure: Exposure, ages: np.ndarray, radii: np.ndarray) -> Layer:
+        """The cover of round puffs, of these radii in metres, where the rocket was at these ages."""
+        sights = np.array([self.sight(self.flight.launch_s + age) for age in ages])
+        places = exposure.project(sights) / COARSE - (0.5 + 0.5j)
+        sizes = radii * self.lens.focal / np.linalg.norm(sights, axis=1) / COARSE
+        cover = np.zeros(exposure.rays.shape[1:], np.float32)
+        for place, size in zip(places.tolist(), sizes.tolist(), strict=True):
+            if abs(place) < 4 * len(cover):
+                cv2.circle(cover, (round(place.real * 16), round(place.imag * 16)), round(size * 16), 1, -1, shift=4)
+        return cv2.GaussianBlur(cover, (0, 0), 0.8)
+
+    def _smoke(self, exposure: Exposure, age: float) -> None:
+        """A trail behind the rocket, and the cloud of lift-off in front of it."""
+        fading = min((SMOKE_LASTS_S - age) / 3, 1)
+        luma = SMOKE + 8 * self.weather.billows(exposure.rays, 10 * age)
+        if (newest := min(age - 0.02, Rocket.BURN_S)) > HIDDEN_S:
+            ages = newest - np.linspace(0, 1, 48) ** 2 * min(newest - HIDDEN_S, 0.3)
+            trail = 0.55 * fading * self._puffs(exposure, ages, 0.3 + 5 * np.minimum(age - ages, 0.3))
+            shades = zip(exposure.backdrop, (luma, 128, 128), strict=True)
+            exposure.backdrop = [plane + trail * (shade - plane) for plane, shade in shades]
+        # The top puff stops where the rocket's nose comes out of it just as the time is up.
+        top = math.sqrt(HIDDEN_S**2 - 2 * 1.0 / (Rocket.BURN_G * 9.81))
+        ages = min(age, top) * np.sqrt(np.linspace(0, 1, 8))
+        exposure.veil = fading * self._puffs(exposure, ages, 2.1 + 1.5 * np.minimum(age - ages, 2) * (ages < top)), luma

@@ -1,0 +1,62 @@
+"""A satellite's pass among the stars, through a telescope."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from theodolite_sim.range.camera import Exposure, Lens, Sprite
+from theodolite_sim.range.flights import UP, Satellite
+from theodolite_sim.range.head import Head, Mechanics, Vector
+from theodolite_sim.range.scenario import Scenario
+from theodolite_sim.range.weather import NIGHT, Weather
+
+FIELD_DEG, ARCSECOND = 0.5, 1 / 3600
+IMAGE_MOTION = math.radians(0.5 * ARCSECOND)  # rms, on each axis
+REFRACTION = math.radians(58 * ARCSECOND)  # times the tangent of the zenith distance
+STARS_A_SQUARE_DEG, STRIP_DEG = 100, 2.0
+FAINTEST, BRIGHTEST, SATELLITE, TWINKLE = 0.15, 30.0, 1.0, 0.15  # light, in pixels' worth of white
+WHITE = (255, 128, 128)
+
+
+def _refracted(vector: Vector) -> Vector:
+    towards = vector / math.hypot(*vector)
+    return towards + REFRACTION / towards[2] * (UP - towards[2] * towards)
+
+
+class SatellitePass(Scenario):
+    def __init__(self, seed: int, duration_s: float = 40.0, equatorial: bool = True) -> None:
+        super().__init__(seed, Lens(FIELD_DEG, blur=0.9))
+        self.duration_s, self.flight = duration_s, Satellite(seed, duration_s / 2)
+        self.utc_s = self.flight.start_utc_s
+        latitude = self.flight.latitude_deg if equatorial else None
+        mechanics = Mechanics(4.0, step_deg=0.2 * ARCSECOND, backlash_deg=2 * ARCSECOND, latitude_deg=latitude)
+        self.head = Head(mechanics, self.rng, self.sight(0.5))
+        self.weather = Weather(self.rng, FIELD_DEG, None, NIGHT)
+
+        path = np.array([_refracted(self.sight(time_s)) for time_s in np.arange(-2, duration_s + 2, 0.1)])
+        travelled = np.r_[0, np.degrees(np.linalg.norm(np.diff(path, axis=0), axis=1)).cumsum()]
+        along = self.rng.uniform(0, travelled[-1], round(STARS_A_SQUARE_DEG * STRIP_DEG * travelled[-1]))
+        aside = np.cross(path[0], path[len(path) // 2])
+        stars = np.array([np.interp(along, travelled, part) for part in path.T]).T
+        stars += np.outer(self.rng.uniform(-0.5, 0.5, len(along)) * math.radians(STRIP_DEG), aside / math.hypot(*aside))
+        self._stars = stars / np.linalg.norm(stars, axis=1, keepdims=True)
+        self._light = np.minimum(FAINTEST / self.rng.uniform(0, 1, len(along)), BRIGHTEST)
+
+    def sight(self, time_s: float) -> Vector:
+        return self.flight.position(time_s)
+
+    def pointing(self) -> dict[str, Any]:
+        pointing = super().pointing() | {"cue": {"tle": self.flight.elements}}
+        site = {"latitude_deg": self.flight.latitude_deg, "longitude_deg": self.flight.longitude_deg}
+        pointing["station"]["site"] = site
+        return pointing
+
+    def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
+        shake = complex(*self.rng.normal(0, IMAGE_MOTION * self.lens.focal, 2))
+        near = np.flatnonzero(self._stars @ exposure.attitude[2] > math.cos(math.radians(0.63 * FIELD_DEG)))
+        for trace, light in zip(exposure.trace(self._stars[near, None]), self._light[near].tolist(), strict=True):
+            exposure.point(trace + shake, light, WHITE)
+        trace = exposure.trace(np.array([_refracted(self.sight(time_s)) for time_s in exposure.times])) + shake
+        light = SATELLITE * math.exp(self.rng.normal(0, TWINKLE))
+        return exposure.point(trace, light, WHITE), complex(trace.mean())

@@ -1,0 +1,94 @@
+"""What all scenarios share: a mount, a camera, the station that describes them, and the truth of each frame."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theodolite_sim.picture import Picture
+from theodolite_sim.range.camera import MIDDLE, Exposure, Grain, Lens, Sprite
+from theodolite_sim.range.head import Head, Mechanics, Vector, bearing
+from theodolite_sim.range.weather import Weather
+from theodolite_sim.scenes import HEIGHT, WIDTH
+
+EXPOSURE_S, INSTANTS = 0.002, 3
+
+
+class Truth(NamedTuple):
+    position: complex  # in the picture, or beyond its edge
+    azimuth_deg: float
+    elevation_deg: float
+    off_boresight_deg: float
+    visible: float  # the share of it that no cloud or smoke hides
+    phase: str
+
+    @property
+    def in_picture(self) -> bool:
+        return 0 <= self.position.real <= WIDTH and 0 <= self.position.imag <= HEIGHT
+
+
+class Scenario(ABC):
+    """A frame's timestamp is the end of its exposure. The shutter is global."""
+
+    duration_s: float
+    head: Head
+    weather: Weather
+    target: tuple[float, ...] | None = None  # the box that an operator would draw in the first frame
+    utc_s: float | None = None  # at time 0
+
+    def __init__(self, seed: int, lens: Lens) -> None:
+        self.rng, self.lens = np.random.default_rng([seed, 0]), lens
+        self._grain = Grain(self.rng)
+
+    @abstractmethod
+    def sight(self, time_s: float) -> Vector:
+        """From the camera to the target."""
+
+    @abstractmethod
+    def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
+        """Returns the target's sprite, and its place in the picture."""
+
+    def phase(self, time_s: float) -> str:
+        """The first second is for acquiring."""
+        return "start" if time_s < 1 else "flight"
+
+    def trace(self, exposure: Exposure) -> np.ndarray:
+        return exposure.trace(np.array([self.sight(time_s) for time_s in exposure.times]))
+
+    def box_about(self, width: float, height: float) -> tuple[float, ...]:
+        middle = complex(self.lens.project(self.head.attitude(-1) @ self.sight(0)))
+        return middle.real - width / 2, middle.imag - height / 2, width, height
+
+    def pointing(self) -> dict[str, Any]:
+        """All that the controller is told: what a calibration would have found."""
+        mechanics: Mechanics = self.head.mechanics
+        axis = {
+            "max_rate_deg_s": mechanics.max_rate_deg_s,
+            "max_acceleration_deg_s2": mechanics.max_acceleration_deg_s2,
+            "backlash_deg": mechanics.backlash_deg,
+            "steps_per_deg": 1 / mechanics.step_deg,
+        }
+        mount = {
+            "driver": "steppers",
+            "geometry": "altaz" if mechanics.latitude_deg is None else "equatorial",
+            "delay_s": mechanics.delay_s,
+            "first": axis | {"travel_deg": [-360.0, 360.0]},
+            "second": axis | {"travel_deg": [-10.0 if mechanics.latitude_deg is None else -90.0, 90.0]},
+        }
+        camera = {"field_deg": self.lens.field_deg, "exposure_s": EXPOSURE_S}
+        return {"station": {"format": 1, "camera": camera, "mount": mount}}
+
+    def shoot(self, stamp_s: float) -> tuple[Picture, Truth]:
+        self.head.run_until(stamp_s)
+        times = [stamp_s - EXPOSURE_S * (n + 0.5) / INSTANTS for n in reversed(range(INSTANTS))]
+        exposure = Exposure(self.lens, times, [self.head.attitude(time_s) for time_s in times])
+        exposure.backdrop = self.weather.backdrop(exposure.rays, stamp_s)
+        sprite, position = self.draw(exposure)
+        angles = bearing(self.sight(exposure.time_s))
+        off_deg = math.degrees(math.atan(abs(position - MIDDLE) / self.lens.focal))
+        truth = Truth(position, *angles, off_deg, exposure.visible(sprite), self.phase(stamp_s))
+        return exposure.picture(self._grain()), truth
+
+    def pixels_a_metre(self, time_s: float) -> float:
+        return self.lens.focal / math.hypot(*self.sight(time_s))
