@@ -91,7 +91,8 @@ class UdpSink:
             found = socket.getaddrinfo(*address, type=socket.SOCK_DGRAM)
         except (OSError, UnicodeError) as error:
             raise InputError(f"--udp {address[0]}: {error}") from error
-        family, kind, _, _, self._address = sorted(found)[0]  # IPv4 first
+        family, kind, *_ = chosen = min(found, key=lambda each: each[0])  # IPv4 first
+        self._address = chosen[-1]
         self._socket = socket.socket(family, kind)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
         self._socket.setblocking(False)
