@@ -69,6 +69,7 @@ def render(scene: Scene) -> tuple[dict[str, Any], bytes]:
         "frame": scene.frame_seen,
         "width": scene.width,
         "height": scene.height,
+        "targets": [row for row in scene.rows if row["x"] is not None],
         "preview": bool(scene.preview),
         "rotation_deg": float(scene.tracked.rows[0].rotation_deg),
         "histograms": _histograms(scene, image),

@@ -19,7 +19,8 @@ from theodolite.recording.format import ENCODINGS, METADATA, PICTURE, ROWS, VERS
 from theodolite.session import Setup
 
 FLUSH_S = 0.25
-PICTURE_S, PICTURE_SIDE, PICTURE_QUALITY = 0.03, 960, 80
+PICTURE_SIDE, PICTURE_QUALITY = 960, 80
+PICTURE_S, IDLE_PICTURE_S = 0.03, 0.5  # a wait on the pad may last hours
 WAITING_LIVE, WAITING_OFFLINE = 100_000, 16  # events
 WAITING_PICTURES = 2
 
@@ -49,9 +50,11 @@ class Recorder:
     def write(self, event: Event, scenes: Sequence[Scene]) -> None:
         picture = None
         has_time = not self._live or self._pictures_given - self._pictures_stored < WAITING_PICTURES
-        if has_time and scenes and scenes[-1].picture and scenes[-1].tracked.time_s - self._pictured_s >= PICTURE_S:
-            picture, self._pictured_s = scenes[-1].picture, scenes[-1].tracked.time_s
-            self._pictures_given += 1
+        if has_time and scenes and (scene := scenes[-1]).picture:
+            idle = all(row["x"] is None for row in scene.rows)
+            if scene.tracked.time_s - self._pictured_s >= (IDLE_PICTURE_S if idle else PICTURE_S):
+                picture, self._pictured_s = scene.picture, scene.tracked.time_s
+                self._pictures_given += 1
         entry = _Entry(time.time_ns(), event, [scene.rows for scene in scenes], picture)
         if not self._worker.put(entry, wait=not self._live):
             raise OSError(errno.ETIMEDOUT, "the disk does not keep up")

@@ -2,6 +2,14 @@
 
 const DRAG_PIXELS = 8; // of the screen; less is a click
 
+// With a black edge, which shows against any sky.
+function stroke(pen, colour, thickness) {
+  for (const [strokeStyle, lineWidth] of [["#000", 2.2 * thickness], [colour, thickness]]) {
+    Object.assign(pen, { strokeStyle, lineWidth, lineCap: "square" });
+    pen.stroke();
+  }
+}
+
 export class Picture {
   upright = false;
   #shown = null;
@@ -76,7 +84,7 @@ export class Picture {
 
   draw() {
     if (!this.#shown) return;
-    const { width, height, bitmap, frame } = this.#shown;
+    const { width, height, bitmap, frame, targets } = this.#shown;
     Object.assign(this.canvas, { width: bitmap.width, height: bitmap.height }); // which clears it
     this.canvas.style.setProperty("--aspect", width / height);
     this.canvas.dataset.frame = frame;
@@ -92,9 +100,17 @@ export class Picture {
     }
     const box = this.#drag ? this.#picked(...this.#drag) : [];
     if (box.length === 4) pen.rect(...box);
-    for (const [colour, thickness] of [["#000", 3], ["#fff", 1]]) {
-      Object.assign(pen, { strokeStyle: colour, lineWidth: thickness * unit });
-      pen.stroke();
+    stroke(pen, "#fff", 1.5 * unit);
+
+    for (const target of targets) {
+      const reach = Math.max(target.width, target.height) / 2 + 14 * unit;
+      pen.beginPath();
+      for (const [x, y] of [[1, 1], [1, -1], [-1, 1], [-1, -1]]) {
+        pen.moveTo(target.x + x * (reach - 9 * unit), target.y + y * reach);
+        pen.lineTo(target.x + x * reach, target.y + y * reach);
+        pen.lineTo(target.x + x * reach, target.y + y * (reach - 9 * unit));
+      }
+      stroke(pen, target.locked ? "#3cff3c" : "#ffd000", 2.5 * unit);
     }
   }
 }
