@@ -151,15 +151,16 @@ class Session:
                 pointer.set_utc(event.now_s, event.utc_s)
             case Exposure():
                 pointer.set_exposure(event.exposure_s)
-            case Restart():
-                pointer.restart()
             case Action(name="engage"):
                 pointer.engage()
             case Action(name="stop"):
                 pointer.stop()
             case Action(name="jog", values=(x, y)):
                 pointer.jog(event.now_s, x, y)
+        fault = pointer.fault
         output.mount, self._steered_s = pointer.steer(event.now_s, self.tracker.tracks.get(0), glimpse), event.now_s
+        if pointer.fault and pointer.fault != fault:
+            output.notices.append(f"the mount has been stopped: {pointer.fault}")
 
     def _look_for_target(self) -> None:
         setup = self.setup
@@ -188,6 +189,10 @@ class Session:
         self.commander.restart()
         self.decoder.restart(event.now_s, event.clock_us, self.latest.frame + 1 if self.latest else 0)
         self._committed, self._restarted = -1, True
+        if self.pointer:  # the mount's angles so far may mean nothing now
+            self.pointer.restart()
+            self.tracker.forget_motion(event.now_s)
+            self._look_for_target()
         if self.previewer:
             self.previewer.restart()
 
@@ -205,13 +210,12 @@ class Session:
                     if report.kind is Kind.SHARPNESS:
                         self.pointer.observe(report)
         output.frames += map(self._close, self.gatherer.close(event.whole))
-        glimpses = [glimpse for report in urgent if (glimpse := self._glimpse(report))]
         newest, latest = self.gatherer.latest, self.latest
         if output.frames and newest and latest:
             frame = max(latest.frame + COMMAND_DELAY, newest.frame + 1)
             if frame > self._committed:
                 output.commands += self._commit(frame, latest.time_s + (frame - latest.frame) * self.tracker.frame_s)
-        return glimpses[-1] if glimpses else None
+        return next(filter(None, map(self._glimpse, reversed(urgent))), None)
 
     def _serve(self, report: Report, output: Output) -> None:
         if report.kind is Kind.PREVIEW and self.previewer:

@@ -76,13 +76,20 @@ class Tracker:
             methods[1] = Plume(source)
         for number, method in methods.items():
             method.credit = self._credit
-            self.tracks[number] = TargetTrack(
-                method, self._motion(box.centre, box.sigma, max(self._width, self._height))
-            )
-            if time_s is not None:
-                self.tracks[number].motion.restart(time_s, box.centre, box.sigma)
+            self.tracks[number] = TargetTrack(method, self._new_motion(box.centre, box.sigma, time_s))
         self.finder = None
         self._share_windows()
+
+    def _new_motion(self, position: complex, sigma: float, time_s: float | None) -> MotionFilter:
+        motion = self._motion(position, sigma, max(self._width, self._height))
+        if time_s is not None:
+            motion.restart(time_s, position, sigma)
+        return motion
+
+    def forget_motion(self, time_s: float) -> None:
+        """Each target is looked for where it was last seen."""
+        for track in self.tracks.values():
+            track.motion = self._new_motion(track.held.position, track.method.box.sigma, time_s)
 
     def release(self, target: int) -> None:
         self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}

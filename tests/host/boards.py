@@ -29,7 +29,7 @@ class Orbit:
         return complex(width, height) / 2 + self.radius * np.exp(2j * np.pi * turn)
 
     def box(self, width, height):
-        corner = self.position(0, width, height) - (SIDE / 2 + 2) * (1 + 1j)
+        corner = complex(self.position(0, width, height)) - (SIDE / 2 + 2) * (1 + 1j)
         return corner.real, corner.imag, SIDE + 4, SIDE + 4
 
     def __call__(self, time_s, width, height):
@@ -46,17 +46,17 @@ def cable_to(sensor="mt9v034", scene=None, timer_ms=1, **board):
 class Live:
     """A run that can be stepped through the world's time. `wrong` counts locked rows over a pixel from the truth."""
 
-    def __init__(self, cable, method="gilbert", mode="160x120", targets=None, keep=True, **camera):
+    def __init__(self, cable, method="gilbert", mode="160x120", targets=None, keep=True, pointing=None, **camera):
         self.cable, self.board, self.scene = cable, cable.board, cable.board.sensor.scene
         self.source = BoardSource(cable, CameraOptions(mode, **camera))
         self.size = self.source.camera.mode[:2]
         targets = [self.scene.box(*self.size)] if targets is None else targets
-        self.session = Session(self.source.setup(targets, Options(method)))
+        self.session = Session(self.source.setup(targets, Options(method), pointing=pointing))
         self.scene.start_s = self.board.time_s + 0.2
         self.frames, self.events_seen, self.notices, self.previews = [], [], [], []
         self.tracked = self.locked = self.wrong = 0
         self._events, self._keep = self.source.events(), keep
-        self.deliver = self.source.deliver
+        self.deliver, self.mount = self.source.deliver, None
 
     def world_s(self, time_s):
         return time_s + self._offset_s
@@ -88,7 +88,7 @@ class Live:
         self._end_s, before, queue = self.board.time_s + seconds, len(self.frames), SimpleQueue()
         for action in actions:
             queue.put(action)
-        loop.run(self, self.session, [self._observe], actions=queue)
+        loop.run(self, self.session, [self._observe], self.mount, queue)
         return self.frames[before:]
 
     def counts(self):

@@ -1,6 +1,7 @@
 """Records of bit fields, from which both the host's packing and the gateware's layouts are derived."""
 
 import dataclasses
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -40,27 +41,31 @@ class Record:
         """Bytes on the wire."""
         return (sum(field.width * (field.repeat or 1) for field in cls.fields()) + 7) // 8
 
+    @classmethod
+    @cache
+    def _codec(cls) -> tuple[Callable[[Any], int | None], Callable[[int], Self]]:
+        """To and from one integer. They are written out as expressions, since loops took a third of a frame's time."""
+        overflows, terms, arguments = [], [], []
+        for name, offset, width, signed, repeat, _ in cls.fields():
+            bias, values = signed << (width - 1), []
+            for n in range(repeat or 1):
+                value, at = f"int(record.{name}{f'[{n}]' if repeat else ''})", offset + n * width
+                overflows.append(f"(v{at} := {value} + {bias}) >> {width}")
+                terms.append(f"(v{at} ^ {bias}) << {at}")
+                unsigned = f"word >> {at} & {(1 << width) - 1}"
+                values.append(f"({unsigned} ^ {bias}) - {bias}" if signed else unsigned)
+            arguments.append(f"({', '.join(values)},)" if repeat else values[0])
+        return (
+            eval(f"lambda record: None if {' or '.join(overflows)} else {' | '.join(terms)}"),
+            eval(f"lambda word: cls({', '.join(arguments)})", {"cls": cls}),
+        )
+
     def pack(self) -> bytes:
-        word = 0
-        for name, offset, width, signed, repeat, _ in self.fields():
-            bias = signed << (width - 1)
-            for value in getattr(self, name) if repeat else (getattr(self, name),):
-                biased = int(value) + bias
-                if biased >> width:
-                    raise ValueError(f"{type(self).__name__}.{name} = {value} does not fit in {width} bits")
-                word |= (biased ^ bias) << offset
-                offset += width
+        if (word := self._codec()[0](self)) is None:
+            raise ValueError(f"a value of {self} does not fit in its bits")
         return word.to_bytes(self.length(), "little")
 
     @classmethod
     def unpack(cls, data: bytes | bytearray) -> Self:
         """The record at the start of `data`."""
-        word = int.from_bytes(data[: cls.length()], "little")
-        values: list[Any] = []
-        for _, offset, width, signed, repeat, _ in cls.fields():
-            mask, bias = (1 << width) - 1, signed << (width - 1)
-            if repeat:
-                values.append(tuple((word >> (offset + n * width) & mask ^ bias) - bias for n in range(repeat)))
-            else:
-                values.append((word >> offset & mask ^ bias) - bias)
-        return cls(*values)
+        return cls._codec()[1](int.from_bytes(data[: cls.length()], "little"))

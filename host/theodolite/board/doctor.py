@@ -80,8 +80,9 @@ def _data_lines(camera: Camera, say: Say) -> Steps[None]:
         unsteady |= int(np.bitwise_or.reduce(samples ^ samples[0], axis=None))
         arrived += samples[0].tolist()
     yield from camera.hide_bytes()
-    if arrived == [value ^ 0xFF for value in data_lines.PATTERNS] and not camera.mode.mono:
-        arrived = list(data_lines.PATTERNS)  # V comes before U, which changes no track
+    if not camera.mode.mono:  # V may come before U, which changes no track
+        exchanged = [arrived[n ^ 1] for n in range(len(arrived))]
+        arrived = min(arrived, exchanged, key=lambda values: len(data_lines.faults(values)))
     loose = [f"D{line} is unsteady" for line in data_lines.LINES if unsteady >> line & 1]
     if faults := loose or data_lines.faults(arrived):
         raise CameraFault("; ".join(faults))

@@ -24,7 +24,7 @@ Steps = Generator[Event, None, T]
 MIN_PATIENCE_S, MAX_PATIENCE_S, PATIENCE_TRIPS = 0.1, 1.0, 20
 BUSY_S = 0.1  # on the device's clock, after which an answer is not merely queued
 NOISY_S = 5.0  # if bytes keep coming, but no frames
-TRIES = 6
+TRIES, MAX_BACKOFF = 6, 4
 
 
 class Silence(InputError):
@@ -50,7 +50,7 @@ class Link:
         self.statuses: deque[Report] = deque(maxlen=64)
         self.round_trips: deque[float] = deque(maxlen=15)
         self._decoder = Decoder((Kind.STATUS, Kind.REPLY, Kind.PREVIEW))
-        self._tag = 0
+        self._tag, self._backoff = 0, 1
         self._heard_s = 0.0
 
     @property
@@ -90,20 +90,22 @@ class Link:
         self.port.write(encode(request.pack()))
         sent_s = self._heard_s = self.port.now()
         patience = PATIENCE_TRIPS * self.round_trip_s if self.round_trips else MAX_PATIENCE_S
-        patience = min(max(patience, MIN_PATIENCE_S), MAX_PATIENCE_S)
+        patience = min(max(patience, MIN_PATIENCE_S) * self._backoff, MAX_PATIENCE_S)
         newest, first_s = self.statuses[-1] if self.statuses else None, None
         while True:
             for report in (yield from self.poll()):
                 if match(report):
+                    self._backoff = 1
                     return report
             if self.statuses and self.statuses[-1] is not newest:
                 newest, sent_s = self.statuses[-1], self.port.now()
                 first_s = newest.time_s if first_s is None else first_s
-                if abs(newest.time_s - first_s) > BUSY_S:
+                if abs(newest.time_s - first_s) > BUSY_S * self._backoff:
                     break
             if self.port.now() > min(self._heard_s + patience, sent_s + NOISY_S * patience):
                 break
         self.faults["lost_requests"] += 1
+        self._backoff = min(2 * self._backoff, MAX_BACKOFF)
         return None
 
     def ask_once(self, operation: Operation, flags: int = 0, data: int = 0) -> Steps[Reply | None]:

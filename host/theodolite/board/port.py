@@ -14,6 +14,7 @@ from theodolite.errors import InputError
 from theodolite_boards.catalogue import BOARDS, DIRECT_USB_IDS
 
 WAIT_S = 0.01
+MAX_READ = 1 << 18
 
 
 class PortError(InputError):
@@ -93,8 +94,10 @@ class SerialPort:
             time.sleep(WAIT_S)
             return b""
         try:
-            first = self._serial.read(1)
-            return first and first + self._serial.read(self._serial.in_waiting)
+            data = self._serial.read(1)
+            while data and len(data) < MAX_READ and (waiting := self._serial.in_waiting):
+                data += self._serial.read(waiting)
+            return data
         except OSError as error:
             raise PortError(f"{self.name} has gone; is the cable out?") from error
 

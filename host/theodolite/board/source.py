@@ -39,7 +39,7 @@ class BoardSource:
     """A `Source`. The camera is up when it has been made."""
 
     def __init__(self, port: Port, options: CameraOptions) -> None:
-        self.link, self.write = Link(port), port.write
+        self.link = Link(port)
         self.clock, self.faults = self.link.now, self.link.faults
         self._notices: list[str] = []
         self._meter = exposure.Meter() if options.exposure_ms is None and not options.pattern else None
@@ -49,6 +49,7 @@ class BoardSource:
         self._sound, self._spare_bytes = False, 0.0
         finish(self._start(options))
         self.board, self.fps = self.link.reply, 1 / self.camera.frame_s
+        self.write = port.write if self.board.motors else None  # for their commands
         self.name = f"{self.camera.sensor.name} on {port.name}"
         frame_bytes = 1000 * self.board.link_kb_s / self.fps
         self._credit = min(int(REPORT_SHARE * frame_bytes), Settings.credit)
@@ -110,7 +111,7 @@ class BoardSource:
 
     def deliver(self, event: Event, output: Output) -> None:
         if output.commands:
-            self.write(output.commands)
+            self.link.port.write(output.commands)
         self._page = output.page
         for tracked in output.frames:
             if (
@@ -174,9 +175,9 @@ class BoardSource:
     def _serve(self) -> Steps[None]:
         """Until there is a fault."""
         link, camera = self.link, self.camera
-        sound_s = witness_s = yield from link.time()
         yield Restart(link.clock.time_s, link.clock.counter)
         yield self._exposure_event()
+        sound_s = witness_s = yield from link.time()  # and whatever came before its answer is old
         link.passing, self._latest, check_s, utc_s = True, None, 0.0, -UTC_S
         while True:
             if link.port.now() >= check_s:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from theodolite.link.decoder import Report
 from theodolite_hdl.protocol.reports import Kind, Status
 
+MAX_LAG_S = 0.2  # a host that is too slow must not steer by ever older frames
 MEMORY = 64  # frames for which a late report is still taken
 
 
@@ -13,6 +14,7 @@ MEMORY = 64  # frames for which a late report is still taken
 class FrameErrors:
     damaged_frames: int = 0
     lost_frames: int = 0  # nothing came of them: the device missed them, or the link lost them
+    shed_frames: int = 0  # the host had fallen too far behind to look at them
     stale_reports: int = 0
     skipped_reports: int = 0
     refused_commands: int = 0
@@ -93,6 +95,11 @@ class Gatherer:
                 bundle.sound = bundle.sound is not False
             elif not self._is_due(frame, bundle):
                 break
+            elif (
+                self.latest and self.latest.frame > frame + 2 and self.latest.time_s > bundle.opening.time_s + MAX_LAG_S
+            ):
+                self.errors.shed_frames += 1
+                bundle.sound = False
             bundle.late, self._late = self._late, []
             closed.append(bundle)
         for bundle in closed:

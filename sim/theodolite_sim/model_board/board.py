@@ -15,8 +15,9 @@ from theodolite_hdl.protocol.commands import CRC_BYTES
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, Profile
 from theodolite_hdl.protocol.registers import Panel, Settings
 from theodolite_hdl.protocol.reports import Kind, PacketHeader, Stamp, Status
-from theodolite_hdl.protocol.service import PAGE_BYTES, Camera, Measure, Operation, Reply, Request, Transfer
+from theodolite_hdl.protocol.service import PAGE_BYTES, Camera, Drive, Measure, Operation, Reply, Request, Transfer
 from theodolite_sim.model.device import Model
+from theodolite_sim.model_board.motors import Motors
 from theodolite_sim.model_board.wiring import Wiring
 from theodolite_sim.picture import Picture, Plane
 from theodolite_sim.sensors import Sensor, Timing
@@ -128,19 +129,19 @@ class ModelBoard:
     ) -> None:
         self.sensor, self.profile, self.wiring = sensor, profile, wiring or Wiring()
         size = {"max_width": profile.max_width, "max_height": profile.max_height}
-        usual = {"board": 1, "clock_mhz": 96, "link_kb_s": 300, "pages": 64}
+        usual = {"board": 1, "clock_mhz": 96, "link_kb_s": 300, "pages": 64, "motors": 1}
         self.build = Reply(**size | usual | {"features": profile.features, "lean": profile.lean} | build)
         self.time_s = 0.0
         self.drift = 0.0  # of its crystal
         self.pulses = False  # a pulse-per-second is wired in, on the world's whole seconds
         self.configured = True  # it has its bitstream
         self.flaws: deque[Flaw] = deque()  # for the next frames
-        self.drives: deque[bytes] = deque(maxlen=1)
         self._seen = lru_cache(1)(lambda timing, pins: _seen(self.wiring, timing, Camera.unpack(pins)))
         self.reset()
 
     def reset(self, counter: int = 0) -> None:
         self._device, self._zero_s = _Device(self.profile), self.time_s - counter / 1e6
+        self.motors = Motors()
         self._preview = bytearray(self.build.pages * PAGE_BYTES)
         self._frame: Picture | None = None  # under way
         self._frame_start_s = self._frame_end_s = self._link_free_s = self._measure_s = self.time_s
@@ -194,6 +195,7 @@ class ModelBoard:
             self._miss_next, self._device.missed = False, self._device.missed + 1
             self._device.skip()
             return
+        axes = self.motors.advance(self.time_s) if self.motors.drive else None
         bus = self.sensor.frame(self.time_s)[: seen.lines, : seen.line_bytes]
         if self.wiring != Wiring():
             bus = self.wiring.bytes_arriving[bus]
@@ -203,6 +205,8 @@ class ModelBoard:
             self._miss_next = self.flaws[0] is Flaw.SHORT_FRAME  # it ends only where the next begins
             self._frame = Picture(_flawed(self._frame.luma, self.flaws.popleft()))
         self._device.begin(self.counter(self.time_s))
+        if axes:
+            self._device.queue(Kind.AXES, axes.pack())
 
     def _end_frame(self, picture: Picture) -> None:
         self._frame = None
@@ -213,7 +217,7 @@ class ModelBoard:
     def receive(self, data: bytes) -> None:
         for command in self._device.take(data) if self.configured else ():
             if command[0] == service.DRIVE:
-                self.drives.append(command)
+                self.motors.take(Drive.unpack(command), self.time_s)
             elif command[0] == service.REQUEST and not self._answer:
                 self._serve(Request.unpack(command))
 

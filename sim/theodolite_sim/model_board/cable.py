@@ -14,6 +14,7 @@ from numpy.random import Generator
 from theodolite_sim.model_board.board import ModelBoard
 
 WAIT_S = 0.01
+DRIVER_BYTES = 1 << 16  # that a serial driver keeps for a slow reader; a pseudo-terminal keeps far fewer
 Noise = Callable[[bytes], bytes]
 
 
@@ -83,14 +84,18 @@ class Terminal:
     def serve(self, board: ModelBoard, done: Callable[[], bool], speed: float = 1.0, sent: Noise = bytes) -> None:
         """`speed` is the board's seconds in each real one. `sent` sees bytes just before the host can."""
         start_s = time.perf_counter() - board.time_s / speed
+        unread = bytearray()
         while not done():
             wait_s = start_s + board.next_s() / speed - time.perf_counter()
             readable, _, _ = select.select([self._ours], [], [], min(max(wait_s, 0), WAIT_S))
             # If the machine cannot keep up, the board's time slips: it never catches up in a rush.
             start_s = max(start_s, time.perf_counter() - board.time_s / speed - 2 * WAIT_S)
-            if data := board.advance((time.perf_counter() - start_s) * speed):
-                with suppress(BlockingIOError):  # nobody is reading
-                    os.write(self._ours, sent(data))
+            data = board.advance((time.perf_counter() - start_s) * speed)
+            if data and len(unread) < DRIVER_BYTES:
+                unread += sent(data)
+            if unread:
+                with suppress(BlockingIOError):
+                    del unread[: os.write(self._ours, unread)]
             if readable:
                 board.receive(os.read(self._ours, 1 << 16))
 
