@@ -1,5 +1,6 @@
 """A station: its site, camera, mount and alignment, as one TOML file describes them."""
 
+import re
 import tomllib
 from itertools import pairwise
 from pathlib import Path
@@ -62,6 +63,15 @@ class Axis(_Table):
     rates_deg_s: list[Positive] = []
     reversed: bool = False
 
+    @property
+    def sign(self) -> int:
+        return -1 if self.reversed else 1
+
+    @property
+    def signed_steps_per_deg(self) -> float:
+        assert self.steps_per_deg
+        return self.sign * self.steps_per_deg
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.travel_deg[0] >= self.travel_deg[1]:
@@ -80,6 +90,7 @@ class MountSettings(_Table):
     device: str = ""
     focuser: str = ""
     rotator: str = ""
+    focus_travel: Annotated[list[Annotated[int, Field(ge=0, le=0xFFFF)]], Two] = [0x1000, 0xC000]
     end_stops: bool = False
     delay_s: float = Field(0.02, ge=0, le=1)
     jog_deg_s: Positive | None = None
@@ -94,6 +105,12 @@ class MountSettings(_Table):
     def _check(self) -> Self:
         if self.driver not in BOARD_DRIVERS and not self.address:
             raise ValueError(f"the {self.driver} driver needs an address")
+        if self.driver in ("alpaca", "indi") and not re.fullmatch(r"[^/\s]+:\d{1,5}", self.address):
+            raise ValueError(f"address must be HOST:PORT; it is {self.address!r}")
+        if self.driver in ("alpaca", "visca") and not re.fullmatch(r"\d*", self.device + self.focuser + self.rotator):
+            raise ValueError(f"device, focuser and rotator must be numbers, in quotes, for the {self.driver} driver")
+        if self.focus_travel[0] >= self.focus_travel[1]:
+            raise ValueError("focus_travel must be the lower limit, then the higher")
         if self.driver == "indi" and not (self.device and self.geometry == "equatorial"):
             raise ValueError('the indi driver needs a device, and geometry = "equatorial"')
         for name, axis in zip(("first", "second"), self.axes, strict=True):

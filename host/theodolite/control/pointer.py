@@ -17,6 +17,8 @@ from theodolite.control.sky_motion import GRAVITY, Launch, SkyMotion
 from theodolite.control.steering import Steering
 from theodolite.link.decoder import Report
 from theodolite.methods.windows import clamp
+from theodolite.motion import MotionFilter
+from theodolite.motion.kalman import Kalman
 from theodolite.mounts import SILENCE_S, Command, Pair, Reading
 from theodolite.mounts.board import board_reading
 from theodolite.states import State
@@ -41,6 +43,7 @@ class Pointer:
         self._size, self._predictor = (width, height), predictor
         self._cue = make_cue(pointing["cue"], station.site) if pointing.get("cue") else None
         self._launch: Pair | None = pointing.get("launch")  # in g, and metres away
+        self._calibrating = bool(pointing.get("calibrating"))  # the lens is not known, so it cannot be followed through
         self._air = sky.Air(
             station.site, sky.FAR_M if "tle" in (pointing.get("cue") or ()) else station.tracking.distance_m
         )
@@ -65,13 +68,19 @@ class Pointer:
         return self.pose.lens().field_deg
 
     @property
+    def jog_deg_s(self) -> float:
+        return self.station.mount.jog_deg_s or max(self.field_deg, MIN_JOG_DEG_S)
+
+    @property
     def wants_sharpness(self) -> bool:
         return self.station.camera.autofocus and self.mode == "tracking"
 
     def boresight(self, time_s: float) -> Pair:
         return self._air.true_angles(self.pose.boresight(time_s)) if self.pose.reading else (math.nan, math.nan)
 
-    def motion(self, position: complex, sigma: float, field: float) -> SkyMotion:
+    def motion(self, position: complex, sigma: float, field: float) -> MotionFilter:
+        if self._calibrating:
+            return Kalman(position, sigma, field)
         motion = SkyMotion(self.pose, self._predictor, position, sigma)
         if not self.pose.reading:
             self._unanchored.append(motion)
@@ -130,7 +139,7 @@ class Pointer:
         if self.engaged and self.pose.reading and self._has_time:
             self._place_sun(now_s)
             rates = self._limits.apply(now_s, self._rates(now_s, track, glimpse))
-            seen = track.held if track and track.state is State.TRACKING else None
+            seen = track.held if track and track.state is State.TRACKING and not self._calibrating else None
             optics = self._optics.goals(self.pose.reading.optics, elapsed_s, seen, self.mode == "searching")
             command = Command(rates, optics, engaged=True)
         for path, rate in zip(self.pose.paths, command.rates_deg_s, strict=True):
@@ -177,8 +186,8 @@ class Pointer:
     def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
         until_s, x, y = self._jog
         if now_s < until_s:
-            self.mode, rate = "jogging", self.station.mount.jog_deg_s or max(self.field_deg, MIN_JOG_DEG_S)
-            return x * rate, y * rate
+            self.mode = "jogging"
+            return x * self.jog_deg_s, y * self.jog_deg_s
         self.mode, path = self._aim(now_s, track, glimpse)
         boresight = self.pose.boresight(now_s)
         if path is None and self._limits.skirt(boresight, boresight) == boresight:

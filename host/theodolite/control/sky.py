@@ -1,6 +1,7 @@
 """Where the sun and the stars are, and how the air bends the way to them."""
 
 import math
+from datetime import UTC, datetime
 
 from theodolite.control.chart import Rotation, angles, direction
 from theodolite.station import Site
@@ -19,6 +20,22 @@ def equator(latitude_deg: float) -> Rotation:
     return Rotation.facing(0, latitude_deg).after(Rotation.facing(180, 90))
 
 
+def equatorial(site: Site, utc_s: float, ascension_deg: float, declination_deg: float) -> complex:
+    """A place on the equator and equinox of the date."""
+    return equator(site.latitude_deg)(
+        direction(sidereal_deg(utc_s, site.longitude_deg) - ascension_deg, declination_deg)
+    )
+
+
+def star(site: Site, utc_s: float, ascension_deg: float, declination_deg: float) -> complex:
+    """From a J2000 place. Aberration, up to 21 arcseconds, is left out."""
+    from skyfield.api import load, position_of_radec
+
+    now = load.timescale(builtin=True).from_datetime(datetime.fromtimestamp(utc_s, UTC))
+    ascension, declination, _ = position_of_radec(ascension_deg / 15, declination_deg).radec(epoch=now)
+    return equatorial(site, utc_s, 15 * float(ascension.hours), float(declination.degrees))
+
+
 def sun(site: Site, utc_s: float) -> complex:
     """To about a hundredth of a degree."""
     days = (utc_s - J2000_S) / 86400
@@ -26,7 +43,7 @@ def sun(site: Site, utc_s: float) -> complex:
     along = math.radians(280.460 + 0.9856474 * days + 1.915 * math.sin(anomaly) + 0.020 * math.sin(2 * anomaly))
     ascension = math.degrees(math.atan2(math.cos(tilt) * math.sin(along), math.cos(along)))
     declination = math.degrees(math.asin(math.sin(tilt) * math.sin(along)))
-    return equator(site.latitude_deg)(direction(sidereal_deg(utc_s, site.longitude_deg) - ascension, declination))
+    return equatorial(site, utc_s, ascension, declination)
 
 
 class Air:

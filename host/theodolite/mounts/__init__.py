@@ -40,7 +40,10 @@ class Mount(Protocol):
 
 
 class Driver(Protocol):
-    """A connection to a mount that has its own controller. Calls may wait, and raise `OSError`."""
+    """A connection to a mount that has its own controller. Calls may wait, and raise `OSError`.
+
+    `read` is called from a thread of its own.
+    """
 
     def read(self) -> Reading | None:
         """On the clock of `time.monotonic`. None if there is nothing new."""

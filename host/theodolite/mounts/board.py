@@ -13,20 +13,19 @@ BRAKING_S = 0.09  # the least time that the gateware leaves for braking, once th
 MAX_RAMP = 0xFFFF
 
 
-def _steps_per_deg(axis: Axis) -> float:
-    assert axis.steps_per_deg
-    return -axis.steps_per_deg if axis.reversed else axis.steps_per_deg
-
-
 def _ramp(axis: Axis, acceleration_deg_s2: float) -> int:
-    return min(max(round(RAMP_HZ / abs(acceleration_deg_s2 * _steps_per_deg(axis) * RATE_UNIT_S)) - 1, 0), MAX_RAMP)
+    return min(
+        max(round(RAMP_HZ / abs(acceleration_deg_s2 * axis.signed_steps_per_deg * RATE_UNIT_S)) - 1, 0), MAX_RAMP
+    )
 
 
 def board_reading(mount: MountSettings, report: Report) -> Reading | None:
     if mount.driver not in BOARD_DRIVERS:
         return None
     first, second = Axes.unpack(report.body).positions
-    return Reading(report.time_s, (first / _steps_per_deg(mount.first), second / _steps_per_deg(mount.second)))
+    return Reading(
+        report.time_s, (first / mount.first.signed_steps_per_deg, second / mount.second.signed_steps_per_deg)
+    )
 
 
 class BoardMount:
@@ -43,7 +42,9 @@ class BoardMount:
             enable=self._powered,
             servos=self._mount.driver == "servos",
             end_stops=self._mount.end_stops,
-            rates=tuple(max(min(round(r * _steps_per_deg(a) * RATE_UNIT_S), MAX_RATE), -MAX_RATE) for a, r in axes),
+            rates=tuple(
+                max(min(round(r * a.signed_steps_per_deg * RATE_UNIT_S), MAX_RATE), -MAX_RATE) for a, r in axes
+            ),
             ramps=tuple(_ramp(axis, axis.max_acceleration_deg_s2) for axis, _ in axes),
             brakes=tuple(_ramp(axis, max(axis.max_acceleration_deg_s2, abs(r) / BRAKING_S)) for axis, r in axes),
         )

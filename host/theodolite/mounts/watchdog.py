@@ -4,11 +4,13 @@ Its input is a station, then commands. Its output is readings, or a text that sa
 """
 
 import json
+import os
 import queue
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from theodolite.errors import InputError, needing
@@ -16,7 +18,7 @@ from theodolite.mounts import Command, Driver, Optics
 from theodolite.station import Station
 
 PATIENCE_S = 0.25  # which leaves as long again for a call in progress, and for the stop itself
-READ_EVERY_S, ADJUST_EVERY_S = 0.03, 0.1
+READ_EVERY_S, ADJUST_EVERY_S = 0.02, 0.1
 RETRY_S = 1.0  # a mount that fails for longer ends the run
 STOP_TRIES = 3
 MAX_UNREAD = 1000
@@ -44,7 +46,8 @@ class Watchdog:
         self._outgoing: queue.Queue[object] = queue.Queue(MAX_UNREAD)
         self._moving = False
         self._rates: object = None
-        self._optics, self._adjusted_s, self._read_s = Optics(), 0.0, 0.0
+        self._optics, self._adjusted_s = Optics(), 0.0
+        self._failure: OSError | None = None
 
     def _listen(self) -> None:
         for line in sys.stdin:
@@ -80,10 +83,6 @@ class Watchdog:
                 self._optics, self._adjusted_s = command.optics, now_s
         else:
             self._stop(driver)
-        if now_s - self._read_s >= READ_EVERY_S:
-            self._read_s = now_s
-            if reading := driver.read():
-                self.say(reading)
 
     def _stop(self, driver: Driver) -> None:
         for tries_left in reversed(range(STOP_TRIES)):
@@ -95,19 +94,33 @@ class Watchdog:
                 if not tries_left:
                     raise
 
-    def _serve(self, driver: Driver) -> None:
-        failing_s = None
+    def _persist(self, work: Callable[[], None]) -> None:
+        """Repeat it to the end. One lost packet or one refusal is not worth a flight."""
+        worked_s = time.monotonic()
         while not self._ended:
-            self._news.wait(READ_EVERY_S / 3)
-            self._news.clear()
-            read_s = self._read_s
             try:
-                self._obey(driver)
-                failing_s = None if self._read_s != read_s else failing_s
-            except OSError:
-                failing_s = failing_s or time.monotonic()
-                if time.monotonic() - failing_s > RETRY_S:
-                    raise
+                work()
+                worked_s = time.monotonic()
+            except OSError as error:
+                if time.monotonic() - worked_s > RETRY_S:
+                    self._failure = error
+                    self.end()
+
+    def _serve(self, driver: Driver) -> None:
+        def read() -> None:
+            time.sleep(READ_EVERY_S)
+            if reading := driver.read():
+                self.say(reading)
+
+        def obey() -> None:
+            self._news.wait(READ_EVERY_S)
+            self._news.clear()
+            self._obey(driver)
+
+        threading.Thread(target=self._persist, args=[read], daemon=True).start()
+        self._persist(obey)
+        if self._failure:
+            raise self._failure
 
     def run(self, station: Station) -> int:
         """The exit status is 0 only if the mount is known not to be moving on our word."""
@@ -126,8 +139,6 @@ class Watchdog:
 
 
 if __name__ == "__main__":
-    import os
-
     watchdog = Watchdog()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, watchdog.end)

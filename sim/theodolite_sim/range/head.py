@@ -58,7 +58,7 @@ class _Motor:
 
 
 class Head:
-    """Its encoders count the motors' steps, so they do not see the backlash. `base` turns its frame into the world's."""
+    """Its encoders count the motors' steps, and do not see the backlash. `base` turns its frame into the world's."""
 
     def __init__(self, mechanics: Mechanics, rng: Generator, facing: Vector, base: Vector | None = None) -> None:
         self.mechanics, self._rng, self._base = mechanics, rng, np.eye(3) if base is None else base

@@ -16,6 +16,8 @@ from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, CellProbe, PeakP
 
 BOX_CONTEXT = 1.4
 WIDEN = 1.3  # a chip's step, while the target is missing
+MOUNTED_WIDEN = 2.0  # at most, in three frames of four
+MOUNTED_ROOM = 1.5
 CHALLENGE_EVERY = 3
 SUSPECT_SQUARES = 18
 TILE_FRAMES, TILES = 10, 3
@@ -55,6 +57,8 @@ class Planner:
             widen *= 2
         # A jerky target needs room more than detail, while there are squares enough to show its shape.
         roomy = min((ROOM_SIGMAS * expected.sigma + target.span / 2) / CHIP_REACH, target.span / MIN_SQUARES)
+        if history.mounted and history.frame % 4:
+            roomy = min(roomy, MOUNTED_WIDEN * target.zoom)
         home = expected.position, step_near(max(target.zoom * widen, roomy))
         places = [home]
         if history.missed or (history.stale > STALE_FRAMES and history.frame % CHALLENGE_EVERY == 0):
@@ -81,6 +85,8 @@ class Planner:
                 costs[spots.near(spot["position"], 10 * step)] = np.inf
         places = places or [home]
         side = _chip_side(self._method.windows / len(places), self._method.credit, target.wants_colour)
+        if history.mounted:  # with room for all of it, though it is coming out from behind something
+            places = [(place, max(step, step_near(MOUNTED_ROOM * target.span / side + 0.5))) for place, step in places]
         return [CellProbe(*rectangle(place, side, side, step), colour=target.wants_colour) for place, step in places]
 
     def peaks(self, expected: Prediction) -> list[PeakProbe]:

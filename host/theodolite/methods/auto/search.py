@@ -15,7 +15,7 @@ from theodolite.methods.probes import vertex
 # Thresholds lie below the target's usual similarity: far below to stay on it, just below to find it again.
 HOLD_DROP, MIN_HOLD = 0.42, 0.26
 MAX_REGAIN_DROP, REGAIN_DROP, REGAIN_SLOPE, MIN_REGAIN, RELAX = 0.18, 0.03, 2.5, 0.5, 0.003
-RECOGNISE = 0.6
+RECOGNISE, MOUNTED_REGAIN_DROP = 0.6, 0.33
 
 MIN_NEAR, MAX_NEAR = 2.0, 6.0  # pixels, besides a share of the target's size
 REACH_GROWTH = 0.5  # pixels a frame
@@ -30,13 +30,19 @@ class Verdict(NamedTuple):
     look: Look
 
 
+def _reach(target: Target, history: History) -> float:
+    return history.reach + target.span / 4
+
+
 def astray(target: Target, history: History, position: complex) -> bool:
     """It cannot have got there, unless the mount is not where it says."""
-    return history.distance(position) > history.reach + target.span / 4
+    return history.distance(position) > _reach(target, history)
 
 
 def _remoteness(target: Target, history: History, position: complex) -> float:
-    return ASTRAY_DOUBTS[not target.is_spot] * astray(target, history, position) + REMOTE_DOUBT * math.log1p(
+    if history.mounted and not astray(target, history, position):
+        return 0.0
+    return ASTRAY_DOUBTS[not target.is_spot] * history.mounted + REMOTE_DOUBT * math.log1p(
         (history.distance(position) / (30 + target.span + REACH_GROWTH * history.stale)) ** 2
     )
 
@@ -44,6 +50,8 @@ def _remoteness(target: Target, history: History, position: complex) -> float:
 def _thresholds(target: Target, history: History) -> tuple[float, float]:
     hold = max(target.quality - HOLD_DROP, MIN_HOLD)
     drop = min(REGAIN_DROP + REGAIN_SLOPE * (1 - target.quality), MAX_REGAIN_DROP)
+    if history.mounted:  # a shape on its course needs less proof; a spot is never let off, as the sky is full of them
+        return hold, max(target.quality - (drop if target.is_spot else MOUNTED_REGAIN_DROP), MIN_REGAIN)
     drop += RELAX * max(history.missed - PATIENCE_FRAMES, 0)
     return hold, max(target.quality - drop, MIN_REGAIN, hold + 0.15)
 
@@ -68,11 +76,10 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
         reach = 2 * scene.zoom + 1.5 * target.peak_step
         needed[squared_distances(complex(candidates.all["position"][n])) < reach**2] += doubts[n]
 
-    if history.mounted and target.is_spot:
-        similarity_needed = needed + ASTRAY_DOUBTS[0] * (far * near**2 > (history.reach + target.span / 4) ** 2)
-    else:
-        similarity_needed = needed
-    _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > similarity_needed, PULL, 1) * similarity_needed)
+    bar = needed
+    if history.mounted:
+        bar = needed + np.float32(ASTRAY_DOUBTS[not target.is_spot]) * (far * near**2 > _reach(target, history) ** 2)
+    _, _, _, (x, y) = cv2.minMaxLoc(similarity - np.where(similarity > bar, PULL, 1) * bar)
     index = complex(x, y)
     if 0 < x < len(columns) - 1 and 0 < y < len(rows) - 1:
         index += complex(vertex(*similarity[y, x - 1 : x + 2].tolist()), vertex(*similarity[y - 1 : y + 2, x].tolist()))

@@ -14,6 +14,7 @@ from theodolite.targets import Box
 SCENE_SIZE, MAX_SCENE_SPAN = 20.0, 28.0  # a larger target is scaled down to this mean side, or this longer side
 PEAK_SQUARES = 3.5  # the size, in a peak probe's squares, at which a thing responds best
 SPOT_SPAN, SPECK_SIZE = 11, 7  # pixels; a spot has no shape to speak of
+FAINT_SIZE = 4 + 4j
 COLOUR_SPAN, CLEAR_COLOUR_WEIGHT = 24, 0.3
 SHAPED_POWER = 0.5  # a shape counts even at another contrast; a spot is little else than its contrast
 TEXTURED_PROMINENCE, TEXTURED_SPAN = 14, 12
@@ -199,7 +200,7 @@ class Target:
         self.size, self.contrast, self.clear = look.outline.size * look.scene.zoom, look.scene.contrast, 1.0
         self._appearance.learn(look.scene, look.match, 1.0)
 
-    def learn(self, look: Look) -> None:
+    def learn(self, look: Look, mounted: bool = False) -> None:
         scene, index, found = look.scene, look.match, look.outline
         size, pace = self.size / scene.zoom, 1.0
         self.clear += CLEAR_RATE * (bool(found) - self.clear)
@@ -208,6 +209,8 @@ class Target:
         if found and self.clear > 0.15 and (self.is_spot or found.prominence > SIZING_PROMINENCE):
             index += CENTRE_RATE * (found.centre - index)
             rate = GROW_RATE * min(1.4 * abs(size) / abs(found.size), 1) if abs(found.size) > abs(size) else SHRINK_RATE
+            if mounted and self.is_spot and found.prominence < LONE_PROMINENCE and abs(found.size) > abs(FAINT_SIZE):
+                rate = min(rate, SHRINK_RATE) * (abs(found.size) < abs(size))  # it would grow into the cloud behind it
             self.size += rate * (found.size * scene.zoom - self.size)
             self.orientation_deg, self.elongation = found.orientation_deg, found.elongation
         elif self.is_spot:
@@ -236,3 +239,7 @@ class Target:
             self._appearance.keep()
             self._has_stood_clear |= stands_clear
         self.quality += QUALITY_RATE * pace * (look.similarity - self.quality)
+        if mounted:
+            self.quality = min(
+                self.quality, RIGID_QUALITY
+            )  # a target that a mount follows goes on turning and receding

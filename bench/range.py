@@ -1,0 +1,127 @@
+"""The closed loop on the virtual range, beside a PI loop and the paper's predictor.
+
+python bench/range.py                 # the table in docs/range.md
+python bench/range.py --tune rocket   # the search for the PI loop's gains
+"""
+
+import argparse
+import cmath
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
+
+import cv2
+import numpy as np
+
+from theodolite import loop
+from theodolite.acquire import Sighting
+from theodolite.control.pointer import Pointer
+from theodolite.mounts import Pair
+from theodolite.options import Options
+from theodolite.scoring import Errors, Score
+from theodolite.simulation import SCENARIOS, Simulation
+from theodolite.target_track import TargetTrack
+from theodolite_sim.range.camera import MIDDLE
+from theodolite_sim.range.satellite import SatellitePass
+from theodolite_sim.range.scenario import Scenario
+from theodolite_sim.scenes import FPS
+
+FIRST_SEED = 100  # development used the seeds below it
+PI_GAINS = {"rocket": (18.0, 150.0), "aircraft": (10.0, 20.0)}  # a second, and a second squared
+PROPORTIONAL, INTEGRAL = (5.0, 10.0, 14.0, 18.0, 22.0), (5.0, 20.0, 50.0, 100.0, 150.0, 200.0)
+
+
+class PiPointer(Pointer):
+    """Rates from the pixel error alone. Unseen, the target is followed at the integrator's rate.
+
+    All else is ours: the windows, the limits, and the launch cue, whose rate the integrator takes over.
+    """
+
+    gains: Pair
+    _integral = 0j
+    _taken_s = 0.0
+
+    def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
+        ours = super()._rates(now_s, track, glimpse)
+        elapsed_s, self._taken_s = now_s - self._taken_s, now_s
+        if track and getattr(track.motion, "launch", None):
+            self._integral = complex(*ours)
+            return ours
+        error = 0j
+        if track and not track.missed:
+            off = (track.held.position - MIDDLE) * self.pose.lens().pixel_deg
+            error = complex(off.real / math.cos(math.radians(self.boresight(now_s)[1])), -off.imag)
+        self._integral += self.gains[1] * error * elapsed_s
+        rates = self._integral + self.gains[0] * error
+        return rates.real, rates.imag
+
+
+def fly(scenario: Scenario, control: str = "ours", gains: Pair = (0, 0), seconds: float | None = None) -> Score:
+    pointing: dict[str, Any] = scenario.pointing()
+    if control == "no cue":
+        del pointing["launch"]
+    source = Simulation(scenario, Options(predictor="paper" if control == "paper" else "kalman"), pointing)
+    if control == "PI":
+        pointer = source.session.pointer
+        assert pointer
+        pointer.__class__, vars(pointer)["gains"] = PiPointer, gains
+    loop.run(source, source.session, frames=round(seconds * FPS) if seconds else None)
+    return Errors(source.rows, source.truths, scenario.lens.field_deg).score()
+
+
+def _spread(values: Sequence[float], scale: float = 100.0) -> str:
+    known = [scale * value for value in values if not cmath.isnan(value)]
+    return f"{np.median(known):.3g} / {max(known):.3g}" if known else ""
+
+
+def row(name: str, control: str, scores: Sequence[Score]) -> str:
+    """Distances are of the runs that were held, or else a lost one would swamp them."""
+    held = [score for score in scores if score.held]
+    cells = [
+        name,
+        control,
+        f"{len(held)} of {len(scores)}",
+        *(_spread([score.off_boresight.get(phase, math.nan) for score in held]) for phase in ("burn", "flight")),
+        _spread([score.angle_error for score in held]),
+        _spread([score.frames_to_regain for score in held], 1),
+        str(sum(score.locked_while_hidden for score in scores)),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def tune(name: str, seeds: range) -> None:
+    """The rocket's gains are chosen on its first seconds, where nearly all of the error is."""
+    for gains in product(PROPORTIONAL, INTEGRAL):
+        scores = [fly(SCENARIOS[name](seed), "PI", gains, 4 if name == "rocket" else None) for seed in seeds]
+        print(row(name, f"PI {gains}", scores), flush=True)
+
+
+def main() -> None:
+    scenarios: dict[str, Callable[[int], Scenario]] = SCENARIOS | {
+        "whole pass": lambda seed: SatellitePass(seed, duration_s=240),
+        "alt-az pass": lambda seed: SatellitePass(seed, duration_s=80, equatorial=False),
+    }
+    rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper"]), ("rocket", "no cue"), ("satellite", "ours")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--only", nargs=2, action="append", metavar=("SCENARIO", "CONTROL"), help="a row of the table")
+    parser.add_argument("--tune", choices=PI_GAINS)
+    parser.add_argument("--each", action="store_true", help="print every run's score too")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    if args.tune:
+        return tune(args.tune, range(2))
+    print("| Scenario | Control | Held | Burn | Flight | Angles | Frames to regain | Locked while hidden |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name, control in args.only or rows:
+        scores = []
+        for seed in range(FIRST_SEED, FIRST_SEED + args.seeds):
+            scores.append(fly(scenarios[name](seed), control, PI_GAINS.get(name, (0, 0))))
+            if args.each:
+                print(seed, scores[-1], flush=True)
+        print(row(name, control, scores), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Something that stays where it is, to calibrate against and to try the optics on."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from theodolite_sim.range.camera import Exposure, Lens, Sprite
+from theodolite_sim.range.head import Head, Mechanics, Vector, unit
+from theodolite_sim.range.scenario import Scenario
+from theodolite_sim.range.weather import Weather
+from theodolite_sim.scenes import rectangle
+
+PAINT = (50, 128, 128)
+
+
+class Marker(Scenario):
+    """A dark bar, `lean_deg` clockwise from upright. `base_deg` is a rotation vector that turns the mount's base."""
+
+    duration_s = math.inf
+
+    def __init__(
+        self,
+        seed: int,
+        lens: Lens,
+        mechanics: Mechanics,
+        place: tuple[float, float] = (40, 10),
+        base_deg: tuple[float, float, float] = (0, 0, 0),
+        length_deg: float = 0.25,
+        lean_deg: float = 0.0,
+    ) -> None:
+        super().__init__(seed, lens)
+        self._sight = unit(*place)
+        self.head = Head(mechanics, self.rng, self._sight, Rotation.from_rotvec(base_deg, degrees=True).as_matrix())
+        self.weather = Weather(self.rng, lens.field_deg, None)
+        corners = rectangle(4) * math.radians(length_deg) * np.exp(1j * math.radians(lean_deg))
+        right, down = unit(place[0] + 90, 0), unit(place[0], place[1] - 90)
+        self._corners = self._sight + np.outer(corners.real, right) + np.outer(corners.imag, down)
+        side = 1.4 * math.radians(length_deg) * lens.focal
+        self.target = self.box_about(side, side)
+
+    def sight(self, time_s: float) -> Vector:
+        return self._sight
+
+    def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
+        trace, outline = self.trace(exposure), exposure.project(self._corners) - exposure.project(self._sight)
+        return exposure.shape(trace, [outline], PAINT), complex(trace.mean())
