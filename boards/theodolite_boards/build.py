@@ -54,14 +54,14 @@ def synthesise(board: Board, design: Elaboratable, folder: Path, log: Path) -> P
     """Leave `top.json` and the constraints in `folder`."""
     platform = platform_of(board)
     # The tools are run from here because Amaranth's script needs a shell, and the ULX3S platform a programmer.
-    platform.prepare(design, name="top", synth_opts=family_of(board).SYNTHESIS[1]).extract(folder)
+    platform.prepare(design, name="top", **family_of(board).SYNTHESIS).extract(folder)
     run_tool("yosys", "top.ys", folder, log)
     return platform
 
 
 def place(board: Board, platform: Platform, seed: int, folder: Path, log: Path) -> dict[str, Any]:
     """Place and route `top.json`, and return nextpnr's report."""
-    tool, arguments = family_of(board).placer(platform)
+    tool, arguments = family_of(board).placer(platform, board.clock_hz)
     run_tool(tool, f"{arguments} --json top.json --report report.json --seed {seed} --timing-allow-fail", folder, log)
     return json.loads((folder / "report.json").read_text())
 

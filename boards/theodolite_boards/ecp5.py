@@ -15,13 +15,14 @@ INPUT, PULLED_UP = Attrs(IO_TYPE="LVCMOS33"), Attrs(IO_TYPE="LVCMOS33", PULLMODE
 OUTPUT = Attrs(IO_TYPE="LVCMOS33", DRIVE="4")  # weak, as 3.3 V is above the sensors' I/O rail
 CLOCK_INPUT = INPUT
 
-SYNTHESIS = "synth_ecp5", "-nowidelut"  # wide LUTs would cost more cells than they save in delay
-CELL_MODELS = "ecp5/cells_sim.v"
+# Wide LUTs would cost more cells than they save in delay. Block RAM is all given out by `get_ram`.
+SYNTHESIS = {"synth_opts": "-nowidelut -nobram"}
 BITSTREAM = "top.bit"
 PACK = "ecppack", "--compress --input top.config --bit top.bit"
 
 
-def placer(platform: Platform) -> tuple[str, str]:
+def placer(platform: Platform, clock_hz: int) -> tuple[str, str]:
+    """`clock_hz` is not needed, as nextpnr works it out from the PLL."""
     size = platform.device.removeprefix("LFE5U-").removesuffix("F")
     chip = f"--{size}k --package CA{platform.package.replace('BG', 'BGA')} --speed {platform.speed}"
     return "nextpnr-ecp5", f"{chip} --lpf top.lpf --textcfg top.config"

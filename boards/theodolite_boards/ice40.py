@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from amaranth import ClockDomain, ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, Mux, Signal, Value
 from amaranth.build import Attrs, Platform
 
 from theodolite_hdl.parts import delayed
@@ -12,19 +12,24 @@ INPUT = OUTPUT = Attrs(IO_STANDARD="SB_LVCMOS")
 PULLED_UP = Attrs(IO_STANDARD="SB_LVCMOS", PULLUP=1)
 CLOCK_INPUT = Attrs(IO_STANDARD="SB_LVCMOS", GLOBAL=True)
 
-SYNTHESIS = "synth_ice40", "-dffe_min_ce_use 4"  # a tile's flip-flops share one enable, so rare enables waste cells
-CELL_MODELS = "ice40/cells_sim.v"
+# A tile's eight flip-flops share one enable and one reset, so rare ones are made of logic, or the chip cannot be placed.
+_FLIP_FLOPS = " ".join(f"-cell $_{kind}_ 0" for kind in ("DFF_?", "DFFE_?P", "DFF_?P?", "DFFE_?P?P", "SDFF_?P?", "SDFFCE_?P?P"))
+SYNTHESIS = {
+    "script_after_read": f"synth_ice40 -top top -run :map_ffs; dfflegalize {_FLIP_FLOPS} -mince 6 -minsrst 8",
+    "synth_opts": "-run map_ffs:",
+}
 BITSTREAM = "top.bin"
 PACK = "icepack", "top.asc top.bin"
 
 _VCO_DIVIDER_BITS = 4  # so outputs are from 34 to 66 MHz
 _RAM_WAKE_S = 15e-6  # block RAM reads zeros until then
-_SINGLE_PORT_WORDS = 16384
+_BLOCK_BITS, _SINGLE_PORT_WORDS = 4096, 16384
 
 
-def placer(platform: Platform) -> tuple[str, str]:
+def placer(platform: Platform, clock_hz: int) -> tuple[str, str]:
     chip = f"--{platform.device.removeprefix('iCE40').lower()} --package {platform.package.lower()}"
-    return "nextpnr-ice40", f"{chip} --pcf top.pcf --asc top.asc"
+    # The gated clock takes its constraint from --freq: it gets none from the PLL, and its net loses its name.
+    return "nextpnr-ice40", f"{chip} --freq {clock_hz / 1e6:g} --pcf top.pcf --asc top.asc"
 
 
 def start_clocks(m: Module, platform: Platform, clocks: Mapping[ClockDomain, int]) -> Value:
@@ -56,15 +61,31 @@ def start_clocks(m: Module, platform: Platform, clocks: Mapping[ClockDomain, int
     m.d.rising += [steady.eq(locked), waited.eq(Mux(steady, waited + ~waited[-1], 0))]
     m.d.falling += running.eq(waited[-1])  # changes only while the clock is low, so the gate cannot glitch
     m.d.comb += [falling.clk.eq(rising.clk), domain.clk.eq(rising.clk & running)]
-    platform.add_clock_constraint(domain.clk, hz)
     return running
 
 
 def get_ram(ram: Ram) -> Module | None:
-    """The chip has four single-port RAMs of 16K words, which Amaranth's memories cannot use."""
     write_data = Value.cast(ram.write_data)
-    if not ram.single_port or ram.depth > _SINGLE_PORT_WORDS or len(write_data) > 16:
+    if ram.single_port and ram.depth <= _SINGLE_PORT_WORDS and len(write_data) <= 16:
+        return _single_port(ram, write_data)
+    depth = max(1 << len(ram.write_address), 256)
+    width = _BLOCK_BITS // depth
+    if len(write_data) <= width:
         return None
+    # Blocks side by side. Yosys would stack them to save a few, and spend scarce cells on choosing between them.
+    m, read = Module(), []
+    for start in range(0, len(write_data), width):
+        part = write_data[start : start + width]
+        m.submodules[f"bits{start}"] = block = Ram(len(part), depth)
+        m.d.comb += [getattr(block, name).eq(getattr(ram, name)) for name in ("write", "write_address", "read_address")]
+        m.d.comb += block.write_data.eq(part)
+        read.append(block.read_data)
+    m.d.comb += ram.read_data.eq(Cat(read))
+    return m
+
+
+def _single_port(ram: Ram, write_data: Value) -> Module:
+    """The chip has four of these, which Amaranth's memories cannot use."""
     m, word = Module(), Signal(16)
     m.submodules.words = Instance(
         "SB_SPRAM256KA",

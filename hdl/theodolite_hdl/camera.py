@@ -1,7 +1,7 @@
 """The parallel (DVP) camera input."""
 
-from amaranth import Module, Mux, Signal
-from amaranth.lib import data, fifo, wiring
+from amaranth import Array, Module, Mux, Signal
+from amaranth.lib import cdc, data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import delayed, layout, pushed
@@ -11,13 +11,14 @@ from theodolite_hdl.video import streams
 PINS = data.StructLayout({"data": 8, "href": 1, "vsync": 1})
 SAMPLES = pushed(PINS)
 NEUTRAL_CHROMA = 128
+_GRAY = [n ^ n >> 1 for n in range(16)]
 
 
 class ParallelCamera(wiring.Component):
     """Samples `pins` in the `pixel` domain and makes one-lane beats in `sync`, which must be the faster clock.
 
-    Only a FIFO runs on the pixel clock, which stops and changes rate while a sensor is set up. A pixel carries the
-    latest chroma bytes that had arrived by the next pixel.
+    Only a ring's writer runs on the pixel clock, which stops and changes rate while a sensor is set up.
+    A pixel carries the latest chroma bytes that had arrived by the next pixel.
 
     Latency: one pixel time plus about 8 cycles. Rate: a byte for each pixel clock. RAM: 16 samples.
     """
@@ -29,12 +30,12 @@ class ParallelCamera(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.crossing = crossing = fifo.AsyncFIFO(width=PINS.size, depth=16, w_domain="pixel", r_domain="sync")
-        m.d.comb += [crossing.w_data.eq(self.pins), crossing.w_en.eq(1), crossing.r_en.eq(1)]
-        arrived, sample = delayed(m, crossing.r_rdy), delayed(m, PINS(crossing.r_data))
-        m.d.comb += [self.samples.valid.eq(arrived), self.samples.p.eq(sample)]
-        between_frames = sample.vsync ^ self.settings.invert_vsync
-        in_line = (sample.href ^ self.settings.invert_href) & ~between_frames
+        crossed, pins = self._cross(m)
+        m.d.comb += [self.samples.valid.eq(crossed), self.samples.p.eq(pins)]
+        blank = pins.vsync ^ self.settings.invert_vsync
+        arrived, byte, between_frames, in_line = (
+            delayed(m, value) for value in (crossed, pins.data, blank, (pins.href ^ self.settings.invert_href) & ~blank)
+        )
 
         # A pixel is held back until the next luma byte, or the end of the line, shows whether it was the last.
         held, luma = Signal(), Signal(8)
@@ -61,9 +62,24 @@ class ParallelCamera(wiring.Component):
             with m.If(~in_line):
                 m.d.sync += [held.eq(0), cb.eq(NEUTRAL_CHROMA), cr.eq(NEUTRAL_CHROMA)]
             with m.Elif(is_luma):
-                m.d.sync += [held.eq(1), luma.eq(sample.data)]
+                m.d.sync += [held.eq(1), luma.eq(byte)]
             with m.Elif(phase[1]):
-                m.d.sync += cr.eq(sample.data)
+                m.d.sync += cr.eq(byte)
             with m.Else():
-                m.d.sync += cb.eq(sample.data)
+                m.d.sync += cb.eq(byte)
         return m
+
+    def _cross(self, m: Module) -> tuple[Signal, data.View]:
+        """A ring with Gray-coded places. The reader is the faster, so the writer needs nothing back, and the logic
+        is half as deep as a general FIFO's.
+        """
+        m.submodules.ring = ring = memory.Memory(shape=PINS, depth=len(_GRAY), init=[])
+        write, read = ring.write_port(domain="pixel"), ring.read_port()
+        following = Array(_GRAY[(_GRAY.index(code) + 1) % len(_GRAY)] for code in range(len(_GRAY)))
+        written, unread = Signal.like(write.addr), Signal()
+        m.submodules.written = cdc.FFSynchronizer(write.addr, written)
+        m.d.comb += [write.en.eq(1), write.data.eq(self.pins), unread.eq(read.addr != written)]
+        m.d.pixel += write.addr.eq(following[write.addr])
+        with m.If(unread):
+            m.d.sync += read.addr.eq(following[read.addr])
+        return delayed(m, unread, 2), delayed(m, read.data)

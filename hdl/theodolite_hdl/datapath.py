@@ -125,7 +125,7 @@ class Datapath(wiring.Component):
             reporter.drain.eq(sequencer.drain),
             reporter.stamp.commit.eq(committer.commit),
             reporter.stamp.damaged.eq(raster.damaged),
-            committer.tick.eq(raster.started | raster.missed),
+            committer.tick.eq(delayed(m, raster.started | raster.missed)),
             status.skipped.eq(reporter.skipped),
             self.started.eq(raster.started),
             self.ready.eq(sequencer.ready),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Mux, Shape, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream
 
 from theodolite_hdl.protocol.record import Record
@@ -57,3 +57,20 @@ def ticker(m: Module, period: int) -> Signal:
     count = Signal(range(-1, max(period - 1, 1)))
     m.d.sync += count.eq(Mux(count[-1], period - 2, count - 1))
     return count[-1]
+
+
+def at_least(value: Value, limit: int) -> Value:
+    """`value >= limit` in plain logic. Against a constant, that is smaller and faster than the carry chain of `>=`."""
+    if value.shape().signed:
+        value, limit = Cat(value[:-1], ~value[-1]), limit + (1 << len(value) - 1)
+    if not 0 < limit < 1 << len(value):
+        return Const(limit <= 0)
+    result = Const(1)
+    for n, bit in enumerate(value):
+        result = bit & result if limit >> n & 1 else bit | result
+    return result
+
+
+def less(one: Value, other: Value) -> Value:
+    """`one < other` as the sign of a difference. Yosys may turn `<` round, and then adds a slow test for equality."""
+    return (one - other)[-1]

@@ -1,10 +1,12 @@
 """The order of work in and between frames."""
 
-from amaranth import Module, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from theodolite_hdl.parts import delayed
 from theodolite_hdl.protocol.commands import MAX_AGE
+from theodolite_hdl.states import States
 from theodolite_hdl.video.motion import MOTION
 
 
@@ -14,12 +16,12 @@ class Sequencer(wiring.Component):
     Commits are applied only at that point, so they never collide with the start of a frame. The exception is before
     the first frame, when they are applied as they come. After reset it waits `wipe_cycles` for the RAMs.
 
-    Latency: `FLUSH_CYCLES` + `SETTLE_CYCLES` + the commit's age, besides the work it waits for. Rate: once a frame.
-    RAM: none.
+    Latency: `FLUSH_CYCLES` + 2 x `SETTLE_CYCLES` + 10 + the commit's age, besides the work it waits for.
+    Rate: once a frame. RAM: none.
     """
 
     FLUSH_CYCLES = 48  # longer than the deepest pipeline
-    SETTLE_CYCLES = 6  # for values that stages derive from their registers
+    SETTLE_CYCLES = 7  # for values that stages derive from their registers
 
     def __init__(self, wipe_cycles: int) -> None:
         self.wipe_cycles = max(wipe_cycles + self.SETTLE_CYCLES, self.FLUSH_CYCLES)
@@ -41,58 +43,67 @@ class Sequencer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        timer = Signal(range(-1, max(self.wipe_cycles, MAX_AGE) + 1), init=self.wipe_cycles)
-        elapsed = timer[-1]
-        with m.If(~elapsed):
-            m.d.sync += timer.eq(timer - 1)
-        running = Signal()
-        m.d.sync += [pulse.eq(0) for pulse in (self.drain, self.commit, self.motion.rewind, self.motion.advance)]
+        fsm = States(m, "wipe rewind advance settle ready retire frame flush drain commit")
+        dwell, restart = Signal(range(self.wipe_cycles + 1)), Signal()
+        m.d.sync += dwell.eq(Mux(restart, 0, dwell + 1))
+        settled, flushed, wiped = (
+            delayed(m, (dwell == cycles) & ~restart) & ~restart
+            for cycles in (self.SETTLE_CYCLES, self.FLUSH_CYCLES, self.wipe_cycles)
+        )
+        running, advances = Signal(), Signal.like(self.age)
+        early_commit = delayed(m, self.commit_waiting & ~running)
+        pulses = restart, self.ready, self.drain, self.commit, self.motion.rewind, self.motion.advance
+        m.d.sync += [pulse.eq(0) for pulse in pulses]
 
-        def wait(cycles: int, state: str) -> None:
-            m.d.sync += timer.eq(cycles - 1)
-            m.next = state
+        def enter(state: str) -> None:
+            m.d.sync += restart.eq(1)
+            fsm.go(state)
 
         def place_again_if_missed() -> None:
             """A missed frame ages the commit."""
             with m.If(self.missed):
-                wait(self.SETTLE_CYCLES, "rewind")
+                enter("rewind")
 
-        with m.FSM():
-            with m.State("wipe"), m.If(elapsed):
-                m.next = "rewind"
-            with m.State("rewind"):
-                with m.If(elapsed):
-                    m.d.sync += self.motion.rewind.eq(1)
-                    wait(self.age, "advance")
-                place_again_if_missed()
-            with m.State("advance"):
-                m.d.sync += self.motion.advance.eq(~elapsed)
-                with m.If(elapsed):
-                    wait(self.SETTLE_CYCLES, "settle")
-                place_again_if_missed()
-            with m.State("settle"):
-                with m.If(elapsed):
-                    m.next = "ready"
-                place_again_if_missed()
-            with m.State("ready"):
-                # `started` and `missed` lag the beat by a cycle, so `ready` drops before anything is decided.
-                early_commit = self.commit_waiting & ~running
-                m.d.comb += self.ready.eq(~self.started & ~self.missed & ~early_commit)
-                with m.If(self.started):
-                    m.d.sync += running.eq(1)
-                    m.next = "frame"
-                with m.Elif(early_commit):
-                    m.d.sync += self.commit.eq(1)
-                    m.next = "commit"
-                place_again_if_missed()
-            with m.State("frame"), m.If(self.frame_end):
-                wait(self.FLUSH_CYCLES, "flush")
-            with m.State("flush"), m.If(elapsed):
-                m.d.sync += self.drain.eq(1)
-                m.next = "drain"
-            with m.State("drain"), m.If(self.drained):
+        def begin_if_started() -> None:
+            with m.If(self.started):
+                m.d.sync += running.eq(1)
+                fsm.go("frame")
+
+        with fsm.state("wipe"), m.If(wiped):
+            enter("rewind")
+        with fsm.state("rewind"):
+            m.d.sync += [self.motion.rewind.eq(1), advances.eq(~self.age)]
+            with m.If(settled):
+                fsm.go("advance")
+            place_again_if_missed()
+        with fsm.state("advance"):
+            m.d.sync += [self.motion.advance.eq(~advances.all()), advances.eq(advances + 1)]
+            with m.If(advances.all()):
+                enter("settle")
+            place_again_if_missed()
+        with fsm.state("settle"):
+            with m.If(settled):
+                fsm.go("ready")
+            place_again_if_missed()
+        with fsm.state("ready"):
+            m.d.sync += self.ready.eq(~self.started & ~self.missed & ~early_commit)
+            with m.If(early_commit):
+                enter("retire")
+            place_again_if_missed()
+            begin_if_started()
+        with fsm.state("retire"):  # a frame may have begun in the last cycle of `ready`
+            with m.If(settled):
                 m.d.sync += self.commit.eq(1)
-                m.next = "commit"
-            with m.State("commit"), m.If(self.committed):
-                wait(self.SETTLE_CYCLES, "rewind")
+                fsm.go("commit")
+            begin_if_started()
+        with fsm.state("frame"), m.If(self.frame_end):
+            enter("flush")
+        with fsm.state("flush"), m.If(flushed):
+            m.d.sync += self.drain.eq(1)
+            fsm.go("drain")
+        with fsm.state("drain"), m.If(self.drained):
+            m.d.sync += self.commit.eq(1)
+            fsm.go("commit")
+        with fsm.state("commit"), m.If(self.committed):
+            enter("rewind")
         return m

@@ -5,6 +5,7 @@ import pickle
 import runpy
 import tempfile
 from collections.abc import Callable, Coroutine, Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,13 @@ async def push(dut: Any, stream: str, words: Iterable[int], gap: Callable[[], in
             await ClockCycles(dut.clk, cycles)
 
 
+def line_gaps(profile: Profile, width: int) -> Callable[[], int]:
+    """A `gap` for `push` that keeps lines of `width` pixels as close as they may be."""
+    per_line = -(-width // profile.lanes)
+    gaps = cycle([0] * (per_line - 1) + [max(streams.MIN_LINE_CYCLES - per_line, 0)])
+    return lambda: next(gaps)
+
+
 def collect(dut: Any, stream: str, stall: float = 0.0, rng: Generator | None = None) -> list[int]:
     """A list that fills with the stream's words. Each is left waiting with probability `stall` a cycle."""
     valid, payload, ready = dut[f"{stream}_valid"], dut[f"{stream}_payload"], getattr(dut, f"{stream}_ready", None)
@@ -138,15 +146,30 @@ def beat_words(picture: Picture, lanes: int) -> list[int]:
     return [word(beat) for beat in pack_beats(picture, lanes)]
 
 
+def scan_cycles(picture: Picture, profile: Profile) -> list[tuple[int, int]]:
+    """`valid` and payload for each cycle, with lines as close as they may be. An idle cycle shows the next place."""
+    words = scan_words(picture, profile)
+    per_line, pixel_bits = len(words) // len(picture.luma), _pixel_bits(profile)
+    cycles = []
+    for n, beat in enumerate(words):
+        idle = max(streams.MIN_LINE_CYCLES - per_line, 0) if n % per_line == 0 else 0
+        cycles += [(0, beat >> pixel_bits << pixel_bits)] * idle + [(1, beat)]
+    return cycles
+
+
+def _pixel_bits(profile: Profile) -> int:
+    return streams.scan(profile).members["payload"].shape["place"].offset
+
+
 def scan_words(picture: Picture, profile: Profile) -> list[int]:
     """A picture as the payloads of `streams.scan`."""
     beats, height = beat_words(picture, profile.lanes), len(picture.luma)
     per_line, place = len(beats) // height, streams.place(profile)
-    pixel_bits = streams.scan(profile).members["payload"].shape["place"].offset
+    pixel_bits = _pixel_bits(profile)
     words = []
     for n, beat in enumerate(beats):
         y, index = divmod(n, per_line)
         ends = {"line_end": index == per_line - 1, "frame_end": n == len(beats) - 1}
-        where = place.const({"beat": index, "x": index * profile.lanes, "y": y, **ends}).as_bits()
+        where = place.const({"x": index * profile.lanes, "y": y, **ends}).as_bits()
         words.append(beat % (1 << pixel_bits) | where << pixel_bits)
     return words

@@ -18,7 +18,7 @@ __all__ = ["CompileError", "Rtl"]
 SHIM = Path(__file__).with_name("shim.cpp")
 
 
-def _sources(profile: Profile) -> dict[str, str]:
+def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
     # Amaranth is imported only here, so that a cached engine starts quickly.
     from theodolite_hdl.datapath import Datapath
     from theodolite_hdl.export import to_verilog
@@ -34,14 +34,17 @@ def _sources(profile: Profile) -> dict[str, str]:
         "HANG_CYCLES": 10_000_000,
     }
     definitions = "".join(f"constexpr long {name} = {value};\n" for name, value in constants.items())
-    return {"datapath.v": to_verilog(datapath, "datapath", reset=False), "shim.cpp": definitions + SHIM.read_text()}
+    return {
+        "datapath.v": netlist or to_verilog(datapath, "datapath", reset=False),
+        "shim.cpp": definitions + SHIM.read_text(),
+    }
 
 
 @cache
-def _load(profile: Profile) -> ctypes.CDLL:
+def _load(profile: Profile, netlist: str | None) -> ctypes.CDLL:
     files = [SHIM, Path(__file__), *sorted(Path(theodolite_hdl.__file__).parent.rglob("*.py"))]
-    key = [f"{profile} {metadata.version('amaranth')}".encode(), *(file.read_bytes() for file in files)]
-    library = verilator.load("datapath", key, lambda: _sources(profile))
+    key = [f"{profile} {metadata.version('amaranth')} {netlist}".encode(), *(file.read_bytes() for file in files)]
+    library = verilator.load("datapath", key, lambda: _sources(profile, netlist), optimise=not netlist)
     pointer, long = ctypes.c_void_p, ctypes.c_long
     for name, result, arguments in (
         ("open", pointer, []),
@@ -58,13 +61,15 @@ def _load(profile: Profile) -> ctypes.CDLL:
 class Rtl:
     """An `Engine`. The first use of a profile compiles it into the user's cache.
 
+    `netlist` is Verilog to run in its place, with the same ports.
+
     `blanking_cycles` is how long after the latest frame's last beat the gateware was ready for another.
     """
 
-    def __init__(self, profile: Profile = DEFAULT_PROFILE) -> None:
+    def __init__(self, profile: Profile = DEFAULT_PROFILE, netlist: str | None = None) -> None:
         self.profile = profile
         self.blanking_cycles = 0
-        self._library = _load(profile)
+        self._library = _load(profile, netlist)
         self._engine = self._library.engine_open()
         weakref.finalize(self, self._library.engine_close, self._engine)
 

@@ -20,7 +20,7 @@ class CompileError(Exception):
     pass
 
 
-def _compile(top: str, sources: Mapping[str, str], library: Path) -> None:
+def _compile(top: str, sources: Mapping[str, str], library: Path, optimise: bool) -> None:
     if not shutil.which("verilator"):
         raise CompileError("the rtl engine needs verilator on PATH; `make tools` installs it")
     with tempfile.TemporaryDirectory() as scratch:
@@ -30,7 +30,16 @@ def _compile(top: str, sources: Mapping[str, str], library: Path) -> None:
         command = ["verilator", "--cc", "--exe", "--build", "-j", str(os.cpu_count()), "-O3", "--x-assign", "fast"]
         command += ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-CFLAGS", "-fPIC", "-LDFLAGS", LINK_FLAGS]
         # Its data-flow pass would turn the branches that skip idle logic into arithmetic.
-        command += ["-fno-dfg", "-MAKEFLAGS", "OPT_FAST=-O2", "--top-module", top, "-o", "engine.so", *sources]
+        command += [
+            "-fno-dfg",
+            "-MAKEFLAGS",
+            f"OPT_FAST=-O{2 * optimise}",
+            "--top-module",
+            top,
+            "-o",
+            "engine.so",
+            *sources,
+        ]
         done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if done.returncode:
             log = library.with_suffix(".log")
@@ -42,10 +51,12 @@ def _compile(top: str, sources: Mapping[str, str], library: Path) -> None:
         partial.replace(library)
 
 
-def load(top: str, key: Iterable[bytes], sources: Callable[[], Mapping[str, str]]) -> ctypes.CDLL:
+def load(
+    top: str, key: Iterable[bytes], sources: Callable[[], Mapping[str, str]], optimise: bool = True
+) -> ctypes.CDLL:
     """`key` must change whenever the files that `sources` gives would."""
     digest = hashlib.sha256(b"".join([Path(__file__).read_bytes(), *key])).hexdigest()[:16]
     path = platformdirs.user_cache_path("theodolite", ensure_exists=True) / f"{top}-{digest}.so"
     if not path.exists():
-        _compile(top, sources(), path)
+        _compile(top, sources(), path, optimise)
     return ctypes.CDLL(str(path))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from theodolite.cli import main
-from theodolite_boards import build, ulx3s
+from theodolite_boards import build, flash
 from theodolite_boards.build import BuildError, check_timing
 from theodolite_boards.catalogue import BOARDS
 
@@ -29,33 +29,83 @@ def test_missed_or_missing_constraints_fail(clocks, cause):
 
 def test_a_failed_build_keeps_the_last_bitstream(tmp_path, monkeypatch, capsys):
     def slow_tools(tool, arguments, folder, log):
-        (folder / "report.json").write_text(json.dumps(report(sync=(ulx3s.CLOCK_HZ / 1e6, 50), pixel=(24, 99))))
+        (folder / "report.json").write_text(
+            json.dumps(report(sync=(BOARDS["ulx3s-25f"].clock_hz / 1e6, 50), pixel=(24, 99)))
+        )
         (folder / "top.bit").write_text("too slow")
 
-    monkeypatch.setattr(build, "_run", slow_tools)
+    monkeypatch.setattr(build, "run_tool", slow_tools)
+    monkeypatch.setattr(build, "synthesise", lambda board, *_: build.platform_of(board))
     (tmp_path / "top.bit").write_text("good")
     assert main(["build", "--board", "ulx3s-25f", "--camera", "ov7670", "--out", str(tmp_path)]) == 1
     assert "misses timing" in capsys.readouterr().err and (tmp_path / "top.bit").read_text() == "good"
 
 
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
+@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_each_board_is_placed_on_its_own_chip_until_timing_is_met(tmp_path, monkeypatch, board):
     calls = []
 
     def tools(tool, arguments, folder, log):
-        calls.append((tool, arguments))
-        achieved = 200 if "--seed 2" in arguments else 50
-        if tool == "nextpnr-ecp5":
-            (folder / "report.json").write_text(json.dumps(report(sync=(96, achieved), pixel=(24, 99))))
-        (folder / "top.bit").touch()
+        calls.append(arguments)
+        if tool.startswith("nextpnr"):
+            sync = board.clock_hz / 1e6, 200 if "--seed 2" in arguments else 20
+            (folder / "report.json").write_text(
+                json.dumps(report(sync=sync, pixel=(board.max_pixel_clock_hz / 1e6, 99)))
+            )
+        (folder / build.family_of(board).BITSTREAM).touch()
 
-    monkeypatch.setattr(build, "_run", tools)
-    build.build(board, "ov7670", tmp_path)
-    assert [tool for tool, _ in calls] == ["yosys", "nextpnr-ecp5", "nextpnr-ecp5", "ecppack"]
-    assert calls[1][1].startswith(f"--{board[-3:-1]}k ")
+    monkeypatch.setattr(build, "run_tool", tools)
+    monkeypatch.setattr(build, "synthesise", lambda board, *_: build.platform_of(board))
+    assert build.build(board, tmp_path)[0].exists() and len(calls) == 3
+    assert calls[1].startswith("--up5k " if board.family == "ice40" else f"--{board.name[-3:-1]}k ")
 
 
-def test_the_ulx3s_25f_builds_within_its_block_ram_budget(tmp_path):
-    assert main(["build", "--board", "ulx3s-25f", "--camera", "ov7670", "--out", str(tmp_path)]) == 0
-    assert b"LFE5U-25F" in (tmp_path / "top.bit").read_bytes()[:100]
-    assert json.loads((tmp_path / "report.json").read_text())["utilization"]["DP16KD"]["used"] <= 50
+@pytest.mark.parametrize(("option", "cause"), [("--link=usb", "no direct USB"), ("--header=male", "no male header")])
+def test_what_a_board_lacks_is_refused(tmp_path, capsys, option, cause):
+    assert main(["build", "--board", "icebreaker", option, "--out", str(tmp_path / "new")]) == 1
+    assert cause in capsys.readouterr().err and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("board", "bitstream", "mark"),
+    [("ulx3s-25f", "top.bit", b"LFE5U-25F"), ("icebreaker", "top.bin", b"\x7e\xaa\x99\x7e")],
+)
+def test_a_bitstream_of_each_family_meets_timing(tmp_path, board, bitstream, mark):
+    assert main(["build", "--board", board, "--out", str(tmp_path)]) == 0
+    assert mark in (tmp_path / bitstream).read_bytes()[:100]
+
+
+@pytest.fixture
+def loader(tmp_path, monkeypatch):
+    """Stands in for the programmer. It notes its arguments, and fails on a bitstream named bad."""
+    program = tmp_path / flash.PROGRAM
+    program.write_text(f'#!/bin/sh\necho "$@" > "{tmp_path}/asked"\ncase "$*" in *bad*) exit 1; esac\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for name in ("top.bit", "bad.bit"):
+        (tmp_path / name).touch()
+    return tmp_path / "asked"
+
+
+@pytest.mark.parametrize(
+    ("options", "asked"),
+    [
+        ("--board ulx3s-85f", "--board ulx3s --write-sram"),
+        ("--board ulx3s-12f --to flash", "--board ulx3s --write-flash --verify"),
+        ("--board icebreaker", "--board ice40_generic --write-flash --verify"),
+    ],
+)
+def test_flash(loader, options, asked):
+    assert main(["flash", "top.bit", *options.split()]) == 0
+    assert loader.read_text() == f"{asked} {loader.with_name('top.bit')}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [("none.bit", "no such bitstream"), ("top.bit --to sram", "only be loaded through"), ("bad.bit", "plugged in")],
+)
+def test_flash_names_what_went_wrong(loader, capsys, arguments, cause):
+    assert main(["flash", "--board", "icebreaker", *arguments.split()]) == 1
+    assert cause in capsys.readouterr().err

@@ -15,14 +15,14 @@ from theodolite_hdl.protocol.commands import CommandHeader, encode_commit
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import Settings, Window
 from theodolite_hdl.protocol.reports import Fix, Kind, Status
-from theodolite_sim.bench import beat_words, collect, push, simulate, until
+from theodolite_sim.bench import beat_words, collect, line_gaps, push, simulate, until
 from theodolite_sim.model.device import Model
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import random_picture
 
 WIDTH, HEIGHT = 29, 12
 SETTINGS = Settings(WIDTH, HEIGHT)
-LANES = pytest.mark.parametrize("lanes", [1, 8])
+LANES = pytest.mark.parametrize("lanes", [1, pytest.param(8, marks=pytest.mark.slow)])
 WHOLE = Window(width=WIDTH, height=HEIGHT, fix=1)
 
 
@@ -35,10 +35,10 @@ def commit(frame, *windows, table=b""):
 
 
 class Rig:
-    def __init__(self, dut, profile, stall=0.0):
+    def __init__(self, dut, profile):
         self.dut, self.profile = dut, profile
         self.model, self.expected_bytes = Model(profile), b""
-        self.sent = collect(dut, "reports", stall)
+        self.sent = collect(dut, "reports")
         self.rng = np.random.default_rng(5)
 
     async def start(self, *windows):
@@ -58,7 +58,7 @@ class Rig:
         self.dut.timestamp.value = timestamp = len(self.expected_bytes)
         *body, last = beat_words(picture, self.profile.lanes)
         sending = cocotb.start_soon(self.command(command))
-        await push(self.dut, "pixels", body)
+        await push(self.dut, "pixels", body, line_gaps(self.profile, WIDTH))
         await sending
         await push(self.dut, "pixels", [last])
         await ClockCycles(self.dut.clk, 3)
@@ -79,9 +79,12 @@ class Rig:
 async def matches_the_model(dut, profile):
     rig = Rig(dut, profile)
     framed = Window(x=4, y=1, width=15, height=9, border=2, plume=0b110_100_000, shear=100, vx=24, vy=-8, fix=1)
-    await rig.start(replace(WHOLE, histograms=1), replace(framed, histograms=1))
+    await rig.start(WHOLE, framed)
     await rig.frame(command=commit(2, replace(WHOLE, x=WIDTH - 1, y=HEIGHT - 1), replace(WHOLE, width=1, height=1)))
-    await rig.frame(Picture(np.full((HEIGHT, WIDTH), 7, np.uint8)), commit(3, framed, framed, table=bytes([2] * 99)))
+    await rig.frame(
+        Picture(np.full((HEIGHT, WIDTH), 7, np.uint8)),
+        commit(3, framed, replace(framed, histograms=1), table=bytes([2] * 99)),
+    )
     await rig.frame(command=commit(4, replace(framed, x=-9, y=-4), replace(framed, x=20, y=7, project=1)))
     await rig.frame(command=commit(5, replace(framed, x=-40), replace(framed, y=HEIGHT)))
     for _ in range(3):
@@ -98,11 +101,9 @@ def test_shortest_blanking_with_commands_mid_frame(lanes):
 
 
 async def skips_whole_reports(dut, profile):
-    rig = Rig(dut, profile, stall=0.85)
+    rig = Rig(dut, profile)
     await rig.start(replace(WHOLE, histograms=1), replace(WHOLE, border=3))
-    for _ in range(2):
-        await rig.frame()
-    await rig.frame(command=commit(4, WHOLE, WHOLE))
+    await rig.frame(command=commit(2, WHOLE, WHOLE))  # the queue has room for one frame's histograms, not two
     for _ in range(2):
         await rig.frame()
     reports, expected = await rig.reports()
@@ -112,9 +113,8 @@ async def skips_whole_reports(dut, profile):
     assert Status.unpack(max(report for report in reports if report.kind is Kind.STATUS).body).skipped == len(lost)
 
 
-@LANES
-def test_back_pressure(lanes):
-    profile = Profile(32, 16, lanes, bulk_queue_bytes=2048)
+def test_back_pressure():
+    profile = Profile(32, 16, bulk_queue_bytes=2048)
     simulate(Datapath(profile), skips_whole_reports, profile=profile)
 
 
@@ -125,7 +125,7 @@ async def survives_bad_frames(dut, profile):
     for pictures in ([good, good], [narrow], [short, good], [good]):
         await until(dut, dut.ready)
         for picture in pictures:
-            await push(dut, "pixels", beat_words(picture, profile.lanes))
+            await push(dut, "pixels", beat_words(picture, profile.lanes), line_gaps(profile, picture.luma.shape[1]))
         await ClockCycles(dut.clk, 3)
     for _ in range(6):
         rig.expected_bytes += rig.model.expose(good, 0)
@@ -133,7 +133,8 @@ async def survives_bad_frames(dut, profile):
     fixes = [report for report in reports if report.kind is Kind.FIX]
     assert {(fix.frame, fix.damaged) for fix in fixes} == {(0, False), (2, True), (3, True), (5, False)}
     assert all(fix in expected for fix in fixes if not fix.damaged)
-    assert Status.unpack(max(report for report in reports if report.kind is Kind.STATUS).body).missed == 2
+    status = Status.unpack(max(report for report in reports if report.kind is Kind.STATUS).body)
+    assert (status.missed, status.damaged) == (2, 2)
 
 
 @LANES

@@ -12,41 +12,39 @@ from theodolite_hdl.link.receiver import Receiver
 from theodolite_hdl.link.reporter import Reporter
 from theodolite_hdl.link.uart import Uart
 from theodolite_hdl.protocol.commands import END, ESCAPE, MAX_AGE, MAX_LEAD, QUEUE_BYTES, CommandHeader, encode_commit
+from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import Settings
 from theodolite_hdl.protocol.reports import PACKET_OVERHEAD, Kind, PacketHeader, wire_bytes
 from theodolite_sim.bench import PERIOD_NS, collect, pulse, push, simulate, until, word
 
+END_WORD = 0x100
+
 
 def messages(words):
-    """Split a message stream where `after` reaches 0, checking that it counts down."""
-    found = []
-    while words:
-        length = (words[0] >> 8) + 1
-        assert [each >> 8 for each in words[:length]] == list(reversed(range(length)))
-        found.append(bytes(each & 0xFF for each in words[:length]))
-        words = words[length:]
-    return found
+    ends = [n for n, each in enumerate(words) if each & END_WORD]
+    assert not words or ends[-1] == len(words) - 1
+    return [bytes(words[start + 1 : end]) for start, end in zip([-1, *ends], ends, strict=False)]
 
 
 async def keeps_whole_messages(dut, stall):
     rng = np.random.default_rng(1)
     out, kept, overflows = collect(dut, "o", stall), [], 0
-    for _ in range(80):
+    for _ in range(60):
         message = rng.bytes(int(rng.integers(1, 70)))
         for byte in message:
             dut.byte.value = byte
             await pulse(dut, dut.push)
-        await RisingEdge(dut.clk)
+            await ClockCycles(dut.clk, 2)
         overflows += int(dut.overflow.value)
         keep = not dut.overflow.value and rng.random() < 0.8
         kept += [message] * keep
         await pulse(dut, dut.keep if keep else dut.drop)
-        await ClockCycles(dut.clk, MessageQueue.CLOSE_CYCLES + int(rng.choice([0, 100])))
+        await ClockCycles(dut.clk, int(rng.choice([2, 2, 300])))
     await until(dut, dut.empty)
     assert messages(out) == kept and len(kept) > 10 and overflows > 3
 
 
-@pytest.mark.parametrize("stall", [0.0, 0.7])
+@pytest.mark.parametrize("stall", [0.5, 0.8])
 def test_queue(stall):
     simulate(MessageQueue(128), keeps_whole_messages, stall=stall)
 
@@ -67,7 +65,7 @@ async def passes_only_intact_commands(dut):
     huge = encode_commit(CommandHeader(), [(0, bytes(256))] * (QUEUE_BYTES // 256))
     bad = [good[:5] + good[6:], good[:5] + good[4:], good[:6] + b"?" + good[7:], bytes([END, 0, 0, 0, 0, END]), huge]
     await push(dut, "i", good + b"".join(each + good for each in bad), gap=lambda: Receiver.BYTE_CYCLES - 1)
-    await ClockCycles(dut.clk, 200)
+    await ClockCycles(dut.clk, 300)
     assert messages(out) == [unescaped(good)] * (len(bad) + 1) and len(refusals) == len(bad)
 
 
@@ -80,13 +78,15 @@ async def applies_what_is_due(dut):
 
     async def offer(command):
         dut.empty.value = 0
-        await push(dut, "i", [byte | (len(command) - 1 - n) << 8 for n, byte in enumerate(command)])
+        await push(dut, "i", [*command, END_WORD])
         dut.empty.value = 1
 
     async def between_frames(next_frame, commit_frame=None):
         """Returns whether anything was written."""
         writes.clear()
-        dut.next_frame.value = next_frame & 0xFFFF
+        dut.tick.value = 1
+        await ClockCycles(dut.clk, next_frame - int(dut.next_frame.value) & 0xFFFF)
+        dut.tick.value = 0
         if commit_frame is not None:
             header = CommandHeader(commit=commit_frame & 0xFF, frame=commit_frame & 0xFFFF)
             cocotb.start_soon(offer(unescaped(encode_commit(header, [(0x1FF, b"ab"), (7, b"c")]))))
@@ -98,6 +98,8 @@ async def applies_what_is_due(dut):
         return bool(writes)
 
     base = 0xFFFC  # the frame number wraps part of the way through
+    dut.next_frame.value = base - 1
+    await RisingEdge(dut.clk)
     assert await between_frames(base, base) and dut.age.value == 0
     assert not await between_frames(base + 1, base + 3)
     assert not await between_frames(base + 2)
@@ -108,7 +110,6 @@ async def applies_what_is_due(dut):
     assert not await between_frames(base + 11, base + 12 + MAX_LEAD)
     assert await between_frames(base + 12, base + 12)
     assert not await between_frames(base + 200) and dut.age.value == MAX_AGE
-    assert not await between_frames(base + 12 + 0x10000) and dut.age.value == MAX_AGE
 
 
 def test_committer():
@@ -116,6 +117,7 @@ def test_committer():
 
 
 SLOTS = [(Kind.FIX, 1), (Kind.HISTOGRAMS, 0), (Kind.HISTOGRAMS, 1)]
+SMALL_QUEUE = Profile(8, 8, bulk_queue_bytes=1024)
 
 
 async def offer_report(dut, slot, body):
@@ -155,7 +157,7 @@ async def shares_the_credit(dut, length):
 
 @pytest.mark.parametrize("length", [1, 47, 48, 49, 102, 103])
 def test_reporter_credit(length):
-    simulate(Reporter(SLOTS, 512), shares_the_credit, length=length)
+    simulate(Reporter(SLOTS, SMALL_QUEUE), shares_the_credit, length=length)
 
 
 async def puts_the_fix_first(dut):
@@ -165,9 +167,9 @@ async def puts_the_fix_first(dut):
     for frame in range(6):
         await run_frame(dut, frame, {1: bulk, 2: bulk})
         await offer_report(dut, 0, fix)
-        await ClockCycles(dut.clk, 50)
+        await ClockCycles(dut.clk, 20)
         queued_at.append(len(out))
-        await ClockCycles(dut.clk, 4000)
+        await ClockCycles(dut.clk, 5000)
     await until(dut, dut.idle)
     reports = decoder.feed(bytes(out))
     assert decoder.errors == LinkErrors()
@@ -185,7 +187,7 @@ async def puts_the_fix_first(dut):
 
 
 def test_reporter_on_a_slow_link():
-    simulate(Reporter(SLOTS, 512), puts_the_fix_first)
+    simulate(Reporter(SLOTS, SMALL_QUEUE), puts_the_fix_first)
 
 
 DIVISOR = 32

@@ -8,9 +8,9 @@ from amaranth import Module
 from amaranth.lib import wiring
 from cocotb.triggers import ClockCycles, RisingEdge
 
+from theodolite_hdl.protocol.figures import fix_of_tallies
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import LEVELS, Settings, Window, moved
-from theodolite_hdl.protocol.reports import Fix
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.classifier import Classifier
 from theodolite_hdl.video.fix import ProjectionProcessor
@@ -18,14 +18,26 @@ from theodolite_hdl.video.histograms import Histograms
 from theodolite_hdl.video.projections import Projections
 from theodolite_hdl.video.raster import Raster
 from theodolite_hdl.video.regions import Regions
-from theodolite_sim.bench import beat_words, collect, pulse, push, read_report, scan_words, simulate, word
+from theodolite_hdl.video.tallies import Tallies
+from theodolite_sim.bench import (
+    beat_words,
+    collect,
+    line_gaps,
+    pulse,
+    push,
+    read_report,
+    scan_cycles,
+    scan_words,
+    simulate,
+    word,
+)
 from theodolite_sim.model.codes import encode_counts
 from theodolite_sim.model.window import OUTSIDE, View, fix_of_marks
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import random_picture, random_plane, random_window
 
 WIDTH, HEIGHT = 21, 9
-PROFILES = pytest.mark.parametrize("profile", [Profile(24, 10, lanes) for lanes in (1, 3, 8)], ids=["1", "3", "8"])
+PROFILES = pytest.mark.parametrize("profile", [Profile(24, 10, lanes) for lanes in (1, 2, 8)], ids=["1", "2", "8"])
 
 
 def by_beat(plane, lanes, fill=0):
@@ -55,6 +67,8 @@ async def places_beats_and_flags_damage(dut, profile):
         assert await play((WIDTH, HEIGHT), gap=lambda: int(rng.integers(3))) == (True, False)
     assert (await play((WIDTH, HEIGHT - 2), (WIDTH, HEIGHT)))[1]
     assert len(out) == (HEIGHT - 2) * -(-WIDTH // profile.lanes) + 1, "the frame that cut it short is missed"
+    assert await play((WIDTH, HEIGHT)) == (True, False)
+    assert (await play((WIDTH, HEIGHT + 1)))[1], "a line too many"
     dut.ready.value = 0
     await play((WIDTH, HEIGHT))
     assert not out
@@ -68,7 +82,8 @@ def test_raster(profile):
 async def labels_regions(dut, profile):
     rng = np.random.default_rng(1)
     picture = Picture(np.zeros((HEIGHT, WIDTH), np.uint8))
-    beats = scan_words(picture, profile)
+    cycles = scan_cycles(picture, profile)
+    taken = [n for n, (valid, _) in enumerate(cycles) if valid]
     framed = Window(width=7, height=5, border=1, plume=0b001_000_110)
     on_edges = [replace(framed, x=x, y=y) for x in (-7, -3, 0, WIDTH - 7, WIDTH - 1) for y in (-5, -2, 0, HEIGHT - 2)]
     for window in on_edges + [random_window(rng, WIDTH, HEIGHT) for _ in range(30)]:
@@ -79,17 +94,19 @@ async def labels_regions(dut, profile):
             await pulse(dut, dut.motion_advance)
         await ClockCycles(dut.clk, 4)
         labels, finished = [], []
-        for n in range(len(beats) + Regions.LATENCY):
-            dut.i_valid.value, dut.i_payload.value = (1, beats[n]) if n < len(beats) else (0, 0)
+        for n in range(len(cycles) + Regions.LATENCY):
+            dut.i_valid.value, dut.i_payload.value = cycles[n] if n < len(cycles) else (0, 0)
             await RisingEdge(dut.clk)
             labels.append(int(dut.regions.value))
             finished += [n - Regions.LATENCY] * int(dut.finished.value)
 
         view, expected = View(picture, window, np.zeros(LEVELS, np.uint8), age), np.full((HEIGHT, WIDTH), OUTSIDE)
         expected[view.area] = view.regions
-        assert labels[Regions.LATENCY :] == [joined(beat, 2) for beat in by_beat(expected, profile.lanes, OUTSIDE)]
+        assert [labels[n + Regions.LATENCY] for n in taken] == [
+            joined(beat, 2) for beat in by_beat(expected, profile.lanes, OUTSIDE)
+        ]
         rows_passed = np.clip(moved(window.y, window.vy, age) + window.height, 1, HEIGHT)
-        assert finished == [rows_passed * len(beats) // HEIGHT - 1]
+        assert finished == [taken[rows_passed * len(taken) // HEIGHT - 1]]
 
 
 @PROFILES
@@ -144,7 +161,8 @@ class MarksToFix(wiring.Component):
     """The accumulator and the processor, joined as they are for window 1."""
 
     def __init__(self, profile):
-        self.projections, self.processor = Projections(profile), ProjectionProcessor(profile)
+        self.projections = Projections(profile)
+        self.processor = (Tallies if profile.lean else ProjectionProcessor)(profile)
         report = self.processor.signature.members["reports"].signature
         super().__init__({"i": self.projections.signature.members["i"], "report": wiring.Out(report)})
 
@@ -171,10 +189,13 @@ async def makes_the_fix(dut, profile):
         beats = [
             joined(b, 1) | place << profile.lanes for b, place in zip(by_beat(mask, profile.lanes), places, strict=True)
         ]
-        await push(dut, "i", [*beats[:-1], beats[-1] | finished])
-        assert Fix.unpack(body := await read_report(dut)) == fix_of_marks(mask, 0, 0) and len(body) == Fix.length()
+        await push(dut, "i", [*beats[:-1], beats[-1] | finished], line_gaps(profile, profile.max_width))
+        body = await read_report(dut)
+        assert (fix_of_tallies(body).pack() if profile.lean else body) == fix_of_marks(mask, 0, 0).pack()
 
 
-@PROFILES
+@pytest.mark.parametrize(
+    "profile", [Profile(24, 10), Profile(24, 10, 8), Profile(24, 10, lean=True)], ids=["1", "8", "lean"]
+)
 def test_projections_and_their_processor(profile):
     simulate(MarksToFix(profile), makes_the_fix, profile=profile)

@@ -5,35 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from theodolite.link.decoder import Decoder
+from tests.sim.twins import Twins
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import MAX_AGE, CommandHeader, encode_commit
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, LEAN_PROFILE, Profile
 from theodolite_hdl.protocol.registers import Label, Settings, Window
 from theodolite_hdl.protocol.reports import Fix, Kind, Status
-from theodolite_sim.model.device import Model
 from theodolite_sim.picture import Picture
-from theodolite_sim.rtl import Rtl
 from theodolite_sim.stimulus import pick, random_commit, random_picture
 
 WIDE = Profile(3840, 2160, lanes=8)
 PROFILES = pytest.mark.parametrize("profile", [DEFAULT_PROFILE, WIDE, LEAN_PROFILE], ids=["1-lane", "8-lanes", "lean"])
-
-
-class Twins:
-    """Both engines, which must agree on every report."""
-
-    def __init__(self, profile):
-        self.engines = [(Model(profile), Decoder()), (Rtl(profile), Decoder())]
-
-    def send(self, commands):
-        for engine, _ in self.engines:
-            engine.send(commands)
-
-    def expose(self, picture, timestamp=0):
-        model, rtl = (sorted(decoder.feed(engine.expose(picture, timestamp))) for engine, decoder in self.engines)
-        assert rtl == model
-        return {(report.kind, report.window): report.body for report in model}
 
 
 @PROFILES

@@ -8,11 +8,12 @@ from theodolite_hdl.features.decimator import Decimator, probe_inputs
 from theodolite_hdl.features.gradients import Gradients
 from theodolite_hdl.features.grid import coordinates, grid
 from theodolite_hdl.link.source import REPORT_SOURCE, FloatCoder, Serialiser, hold_pending
-from theodolite_hdl.parts import delayed
+from theodolite_hdl.parts import at_least, delayed, less
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import MAX_CELL_COLUMNS, CellProbe, Source
 from theodolite_hdl.protocol.reports import CELL_SIDE, DIRECTIONS, GRADIENT_MANTISSA_BITS, PLANE_WORDS, Grid
 from theodolite_hdl.ram import Counters
+from theodolite_hdl.states import States
 
 PLANES = len(PLANE_WORDS)
 SUM_BITS = (255 * CELL_SIDE**2).bit_length()
@@ -46,24 +47,25 @@ class PlaneStore(wiring.Component):
         m.submodules.sums = sums = Counters(self.depth, self.width, amount_width=len(self.amount))
         cell_row_starts = (self.row & ~(Const(3, 2) << self.y_shift)[:2]) == 0
         cell_starts = (self.column & ~(Const(3, 2) << self.x_shift)[:2]) == 0
-        valid, line_starts = delayed(m, self.valid), delayed(m, self.starts_row)
-        cell_row_starts, cell_starts = delayed(m, cell_row_starts), delayed(m, cell_starts)
+        next_cell, same_cell_row = delayed(m, self.valid & cell_starts), delayed(m, self.starts_row & ~cell_row_starts)
+        next_cell_row = delayed(m, self.valid & self.starts_row & cell_row_starts)
 
         # `end` is one past the current cell's words. Once it is past the store it stays there.
         size = Mux(self.wide, DIRECTIONS, 1)
         end, row_base = (Signal(range(2 * self.depth)) for _ in range(2))
-        base = Mux(line_starts & ~cell_row_starts, row_base, end)
+        base = Mux(same_cell_row, row_base, end)
         fits = Signal()
-        with m.If(valid & cell_starts):
-            m.d.sync += [fits.eq(base < self.depth), end.eq(Mux(base < self.depth, base + size, base))]
-            with m.If(line_starts & cell_row_starts):
-                m.d.sync += row_base.eq(end)
-        with m.If(end > self.words):
+        with m.If(next_cell):
+            beyond = at_least(base, self.depth)
+            m.d.sync += [fits.eq(~beyond), end.eq(Mux(beyond, base, base + size))]
+        with m.If(next_cell_row):
+            m.d.sync += row_base.eq(end)
+        with m.If(less(self.words, end)):
             m.d.sync += self.words.eq(end)
         with m.If(self.clear):
             m.d.sync += [end.eq(0), self.words.eq(0)]
         m.d.sync += [
-            sums.add.eq(delayed(m, valid) & fits),
+            sums.add.eq(delayed(m, self.valid, 2) & fits),
             sums.amount.eq(delayed(m, self.amount, 2)),
             sums.take.eq(self.take),
             sums.address.eq(Mux(self.take, self.address, end - size + delayed(m, self.word, 2))),
@@ -131,27 +133,27 @@ class Cells(wiring.Component):
                 store.address.eq(address),
                 store.clear.eq(self.report.done),
             ]
-        exhausted = delayed(m, Array(address == store.words for store in stores)[plane])
+        exhausted = Array(delayed(m, address == store.words) for store in stores)[plane]
         m.d.sync += [take.eq(0), ended.eq(0)]
-        with m.FSM():
-            with m.State("idle"), m.If(heading.last):
-                m.d.sync += [plane.eq(0), address.eq(0)]
-                m.next = "compare"
-            with m.State("compare"):
-                m.next = "check"
-            with m.State("check"):
-                with m.If(~exhausted):
-                    m.d.sync += take.eq(1)
-                    m.next = "take"
-                with m.Elif(plane != PLANES - 1):
-                    m.d.sync += [plane.eq(plane + 1), address.eq(0)]
-                    m.next = "compare"
-                with m.Else():
-                    m.d.sync += ended.eq(1)
-                    m.next = "idle"
-            with m.State("take"), m.If(~oriented | coder.done):
-                m.d.sync += address.eq(address + 1)
-                m.next = "compare"
+        fsm = States(m, "idle compare check take")
+        with fsm.state("idle"), m.If(heading.last):
+            m.d.sync += [plane.eq(0), address.eq(0)]
+            fsm.go("compare")
+        with fsm.state("compare"):
+            fsm.go("check")
+        with fsm.state("check"):
+            with m.If(~exhausted):
+                m.d.sync += take.eq(1)
+                fsm.go("take")
+            with m.Elif(plane != PLANES - 1):
+                m.d.sync += [plane.eq(plane + 1), address.eq(0)]
+                fsm.go("compare")
+            with m.Else():
+                m.d.sync += ended.eq(1)
+                fsm.go("idle")
+        with fsm.state("take"), m.If(~oriented | coder.done):
+            m.d.sync += address.eq(address + 1)
+            fsm.go("compare")
 
         latency = 1 + Counters.LATENCY
         word = delayed(m, Array(store.sum for store in stores)[delayed(m, plane, latency)])

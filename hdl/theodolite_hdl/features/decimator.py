@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.grid import grid
-from theodolite_hdl.parts import delayed, layout, pushed
+from theodolite_hdl.parts import at_least, delayed, layout, less, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import GAIN_BITS, MAX_PROBE_ROWS, MAX_STEP, Probe, Settings, Window, mean_gain
 from theodolite_hdl.protocol.reports import Grid
@@ -56,7 +56,7 @@ class Decimator(wiring.Component):
         def extent(start: Signal, velocity: Signal, size: Signal, limit: Signal, corner: Signal) -> Signal:
             """Sets `corner`, and returns the first pixel past the rectangle."""
             wanted, furthest = moving(m, self.motion, start, velocity), delayed(m, limit - size)
-            nearer = delayed(m, Mux(wanted > furthest, furthest, wanted))
+            nearer = delayed(m, Mux(less(furthest, wanted), furthest, wanted))
             m.d.sync += corner.eq(Mux(nearer < 0, 0, nearer)[:13])
             return delayed(m, corner + size)
 
@@ -64,33 +64,37 @@ class Decimator(wiring.Component):
         bottom = extent(probe.y, self.window.vy, probe.height, self.settings.height, self.grid.y)
 
         # Stage 1: inside or not. Stage 2: sums along the line.
-        across = delayed(m, (place.x >= self.grid.x) & (place.x < right))
-        down, last_line = delayed(m, (place.y >= self.grid.y) & (place.y < bottom)), delayed(m, place.y + 1 >= bottom)
-        valid, pixel = delayed(m, self.i.valid & on), delayed(m, self.i.p)
+        across = delayed(m, self.i.valid & on & ~less(place.x, self.grid.x) & less(place.x, right))
+        down = delayed(m, ~less(place.y, self.grid.y) & less(place.y, bottom))
+        last_line = delayed(m, ~less(place.y, delayed(m, bottom - 1)))
+        pixel = delayed(m, self.i.p)
         dx, dy = Signal.like(last_step), Signal.like(last_step)
         column, row = Signal(range(self.columns + 1)), Signal(range(MAX_PROBE_ROWS + 1))
         runs = Signal(data.ArrayLayout(range(255 * MAX_STEP + 1), self.planes), reset_less=True)
-        run_done = Signal()
+        run_done, run_starts, rows_left = Signal(), Signal(init=1), Signal(init=1)
         m.d.sync += run_done.eq(0)
-        with m.If(valid & across & down & (column != self.columns) & (row != MAX_PROBE_ROWS)):
-            m.d.sync += [run.eq(Mux(dx == 0, 0, run) + value) for run, value in zip(runs, pixel.planes, strict=True)]
-            m.d.sync += dx.eq(dx + 1)
+        with m.If(across & down & ~at_least(column, self.columns) & rows_left):
+            m.d.sync += [run.eq(Mux(run_starts, 0, run) + value) for run, value in zip(runs, pixel.planes, strict=True)]
+            m.d.sync += [dx.eq(dx + 1), run_starts.eq(0)]
             with m.If(dx == last_step):
-                m.d.sync += [dx.eq(0), column.eq(column + 1), run_done.eq(1)]
+                m.d.sync += [dx.eq(0), run_starts.eq(1), column.eq(column + 1), run_done.eq(1)]
+        bottom_line, last_row = delayed(m, dy == last_step), delayed(m, row == MAX_PROBE_ROWS - 1)
         over, finished = Signal(), Signal()
         m.d.sync += finished.eq(0)
-        with m.If(valid & pixel.place.line_end):
+        with m.If(delayed(m, self.i.valid & on & place.line_end)):
             m.d.sync += [
                 dx.eq(0),
+                run_starts.eq(1),
                 column.eq(0),
                 over.eq(last_line),
                 finished.eq((last_line | pixel.place.frame_end) & ~over),
             ]
             with m.If(down):
-                m.d.sync += dy.eq(Mux(dy == last_step, 0, dy + 1))
-                m.d.sync += row.eq(row + ((dy == last_step) & (row != MAX_PROBE_ROWS)))
-            with m.If(pixel.place.frame_end):
-                m.d.sync += [dy.eq(0), row.eq(0), over.eq(0)]
+                m.d.sync += dy.eq(Mux(bottom_line, 0, dy + 1))
+                with m.If(bottom_line):
+                    m.d.sync += [row.eq(row + 1), rows_left.eq(rows_left & ~last_row)]
+        with m.If(delayed(m, self.i.valid & place.frame_end)):
+            m.d.sync += [dy.eq(0), row.eq(0), rows_left.eq(1), over.eq(0)]
 
         # Stages 3 to 5: sums down the square. Stages 6 to 8: their means.
         m.submodules.sums = sums = Ram(data.ArrayLayout(range(255 * MAX_STEP**2 + 1), self.planes), self.columns)
@@ -103,7 +107,7 @@ class Decimator(wiring.Component):
             product = delayed(m, delayed(m, total) * gain, shape=GAIN_BITS + 8)
             m.d.sync += mean.eq(product[GAIN_BITS:] + product[GAIN_BITS - 1])
         m.d.comb += [
-            self.o.valid.eq(delayed(m, sums.write & delayed(m, dy == last_step, 4), 3)),
+            self.o.valid.eq(delayed(m, sums.write & delayed(m, bottom_line, 3), 3)),
             self.o.p.starts_row.eq(delayed(m, sums.write_address == 0, 3)),
             self.o.p.starts_grid.eq(self.grid.rows == 0),
             self.finished.eq(delayed(m, finished, 7)),

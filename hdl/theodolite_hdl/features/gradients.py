@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.grid import Neighbourhood, follow, grid
-from theodolite_hdl.parts import delayed
+from theodolite_hdl.parts import delayed, less
 from theodolite_hdl.protocol.reports import DIRECTIONS, TAN_22_5
 
 GRADIENT = data.StructLayout({"magnitude": 8, "direction": range(DIRECTIONS)})
@@ -39,8 +39,11 @@ class Gradients(wiring.Component):
         for n in range(self.shape.length):
             gx, gy = delayed(m, block[1][2][n] - block[1][0][n]), delayed(m, block[2][1][n] - block[0][1][n])
             across, down = (delayed(m, abs(difference), shape=8) for difference in (gx, gy))
-            total = delayed(m, Mux(across > down, across + (down >> 1), down + (across >> 1)))
-            sideways, upright = scaled(across, run) > scaled(down, rise), scaled(down, run) > scaled(across, rise)
+            total = delayed(m, Mux(less(down, across), across + (down >> 1), down + (across >> 1)))
+            sideways, upright = (
+                less(scaled(down, rise), scaled(across, run)),
+                less(scaled(across, rise), scaled(down, run)),
+            )
             left, up = delayed(m, gx < 0, 2), delayed(m, gy < 0, 2)
             diagonal = Mux(up, Mux(left, 5, 7), Mux(left, 3, 1))
             direction = Mux(upright, Mux(sideways, diagonal, Mux(up, 6, 2)), Mux(left, 4, 0))

@@ -1,13 +1,13 @@
 """The peak probe: the candidate list."""
 
-from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.decimator import Decimator, probe_inputs
 from theodolite_hdl.features.grid import Neighbourhood, coordinates, follow
 from theodolite_hdl.link.source import REPORT_SOURCE, Serialiser, hold_pending
-from theodolite_hdl.parts import delayed, layout, pushed
+from theodolite_hdl.parts import delayed, layout, less, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, PeakProbe
 from theodolite_hdl.protocol.reports import MAX_PEAKS, Grid, Peak
@@ -18,7 +18,7 @@ SPOT = data.StructLayout({"response": PEAK["response"].shape, "dark": 1})
 
 class Strongest(wiring.Component):
     """Keeps the `MAX_PEAKS` strongest in order, the earlier of equals first, until `clear`. `o` is the one at `rank`,
-    a cycle later; an empty place has response 0.
+    two cycles later; an empty place has response 0.
 
     Latency: 2 cycles. Rate: a peak in 2 cycles, which is as close as two local maxima can be. RAM: none.
     """
@@ -29,21 +29,24 @@ class Strongest(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         ranks = [Signal(PEAK, name=f"rank{n}") for n in range(MAX_PEAKS)]
-        beaten = [delayed(m, self.i.valid & (self.i.p.response > rank.response)) for rank in ranks]
+        beaten = [delayed(m, self.i.valid & (less(rank.response, self.i.p.response))) for rank in ranks]
         newcomer = delayed(m, self.i.p)
         for n, rank in enumerate(ranks):
             with m.If(self.clear):
                 m.d.sync += rank.eq(0)
             with m.Elif(beaten[n]):
                 m.d.sync += rank.eq(Mux(beaten[n - 1], ranks[n - 1], newcomer) if n else newcomer)
-        m.d.sync += self.o.eq(Array([*map(Value.cast, ranks), 0])[self.rank])
+        fours = [
+            delayed(m, Cat(ranks[n : n + 4]).word_select(self.rank[:2], PEAK.size)) for n in range(0, MAX_PEAKS, 4)
+        ]
+        m.d.sync += self.o.eq(Mux(self.rank[-1], 0, Cat(fours).word_select(self.rank[2:-1], PEAK.size)))
         return m
 
 
 class Peaks(wiring.Component):
     """As `PeakProbe` defines. A peak is above its four earlier neighbours and not below its four later ones.
 
-    Latency: the report is pending `LATENCY` cycles after the probe's last pixel, and takes 9 cycles a peak.
+    Latency: the report is pending `LATENCY` cycles after the probe's last pixel, and takes 10 cycles a peak.
     Rate: a pixel a cycle. RAM: 512 words of 8, 60 and 24 bits, besides the decimator.
     """
 
@@ -69,8 +72,10 @@ class Peaks(wiring.Component):
         spots = [spot for line in maxima.o.p.value for spot in line]
         response = spots[4].response
         column, row = coordinates(m, maxima.o, PEAK["column"].width, PEAK["row"].width)
-        tests = [maxima.o.valid, response > self.probe.floor, response <= self.probe.ceiling]
-        tests += [response > spot.response for spot in spots[:4]] + [response >= spot.response for spot in spots[5:]]
+        tests = [maxima.o.valid, less(self.probe.floor, response), ~less(self.probe.ceiling, response)]
+        tests += [less(spot.response, response) for spot in spots[:4]] + [
+            ~less(response, spot.response) for spot in spots[5:]
+        ]
         m.d.sync += [
             strongest.i.valid.eq(delayed(m, Cat(tests)).all()),
             strongest.i.p.eq(Cat(column, row, delayed(m, spots[4]))),
@@ -79,7 +84,7 @@ class Peaks(wiring.Component):
         hold_pending(m, self.report, delayed(m, decimator.finished, self.LATENCY - Decimator.LATENCY - 1))
         m.submodules.out = out = Serialiser(Grid.length())
         m.d.comb += [self.report.valid.eq(out.valid), self.report.byte.eq(out.byte)]
-        heading, between = Signal(), delayed(m, out.last, 2)
+        heading, between = Signal(), delayed(m, out.last, 3)
         more = strongest.o.response != 0
         m.d.comb += [
             out.word.eq(Mux(heading, decimator.grid, strongest.o)),
@@ -98,9 +103,9 @@ class Peaks(wiring.Component):
         pairs = [delayed(m, boxes[n] + boxes[-1 - n]) for n in range(4)]
         highs, lows = pairs, pairs
         while len(highs) > 1:
-            highs = [delayed(m, Mux(a > b, a, b)) for a, b in zip(highs[::2], highs[1::2], strict=True)]
-            lows = [delayed(m, Mux(a < b, a, b)) for a, b in zip(lows[::2], lows[1::2], strict=True)]
+            highs = [delayed(m, Mux(less(a, b), b, a)) for a, b in zip(highs[::2], highs[1::2], strict=True)]
+            lows = [delayed(m, Mux(less(a, b), a, b)) for a, b in zip(lows[::2], lows[1::2], strict=True)]
         centre = delayed(m, boxes[4], 3) << 1
         bright, dark = delayed(m, centre - highs[0]), delayed(m, lows[0] - centre)
-        is_bright, is_dark = self.probe.bright & (bright >= 0), self.probe.dark & (dark > 0)
+        is_bright, is_dark = self.probe.bright & (bright >= 0), self.probe.dark & (dark >= 0)
         return delayed(m, Cat(Mux(is_dark, dark, Mux(is_bright, bright, 0))[: SPOT["response"].width], is_dark))

@@ -5,9 +5,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.link.queue import MESSAGES
-from theodolite_hdl.parts import delayed, layout, pushed
+from theodolite_hdl.parts import at_least, delayed, layout, less, pushed
 from theodolite_hdl.protocol.commands import MAX_AGE, MAX_LEAD, CommandHeader, Write
 from theodolite_hdl.protocol.record import Record
+from theodolite_hdl.states import States
 
 WRITES = pushed(data.StructLayout({"address": 16, "byte": 8}))
 RECORD_SPACING = 16
@@ -39,10 +40,6 @@ class Committer(wiring.Component):
     """
 
     def __init__(self) -> None:
-        # A write's header has the shape of a command's, and one register holds both in turn.
-        self.header = Signal(layout(CommandHeader))
-        self.lateness = Signal(signed(16))
-        self.holding = Signal()  # `header` is that of a commit which is not yet due
         super().__init__(
             {
                 "i": In(MESSAGES),
@@ -62,15 +59,19 @@ class Committer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        header, lateness, holding = self.header, self.lateness, self.holding
+        # A write's header has the shape of a command's, and one register holds both in turn.
+        header = Signal(layout(CommandHeader))
+        lateness = Signal(signed(16))
+        holding = Signal()  # `header` is that of a commit which is not yet due
         write = layout(Write)(header.as_value())
         m.d.sync += lateness.eq(self.next_frame - header.frame)
-        self.unfit = unfit = delayed(m, (lateness < -MAX_LEAD) | (lateness > self.age))
+        too_late = at_least(lateness, MAX_AGE + 1) | (~lateness[-1] & less(self.age, lateness[: len(self.age)]))
+        unfit = delayed(m, ~at_least(lateness, -MAX_LEAD) | too_late)
         with m.If(self.tick):
             m.d.sync += [self.next_frame.eq(self.next_frame + 1), self.age.eq(self.age + (self.age != MAX_AGE))]
 
-        self.index = index = Signal(range(CommandHeader.length()))
-        self.settled = settled = Signal(2)  # fills with ones while neither the header nor the frame changes
+        index = Signal(range(CommandHeader.length()))
+        settled = Signal(2)  # fills with ones while neither the header nor the frame changes
         m.d.sync += settled.eq(Cat(1, settled) & ~self.tick.replicate(2))
         m.d.sync += [self.done.eq(0), self.applied.eq(0), self.refused.eq(0), self.writes.valid.eq(0)]
         m.d.comb += self.waiting.eq(~holding & ~self.empty)
@@ -80,55 +81,55 @@ class Committer(wiring.Component):
         def read_on() -> None:
             m.d.comb += self.i.ready.eq(1)
             with m.If(self.i.valid & self.i.p.end):
-                m.next = "look"
+                fsm.go("look")
 
         def read_header(following: str) -> None:
             read_on()
             with m.If(byte_arrives):
                 m.d.sync += [header.eq(Cat(header.as_value()[8:], self.i.p.byte)), index.eq(index + 1), settled.eq(0)]
                 with m.If(index == CommandHeader.length() - 1):
-                    m.next = following
+                    fsm.go(following)
 
-        with m.FSM() as self.fsm:
-            with m.State("idle"), m.If(self.run):
-                m.next = "look"
-            with m.State("look"):
-                m.d.sync += index.eq(0)
-                with m.If(holding):
-                    m.next = "judge"
-                with m.Elif(self.empty):
-                    m.d.sync += self.done.eq(1)
-                    m.next = "idle"
-                with m.Else():
-                    m.next = "header"
-            with m.State("header"):
-                read_header("judge")
-            with m.State("judge"), m.If(settled.all() & ~self.tick):
-                m.d.sync += holding.eq(0)
-                with m.If(unfit):
-                    m.d.sync += self.refused.eq(1)
-                    m.next = "discard"
-                with m.Elif(lateness < 0):
-                    m.d.sync += [holding.eq(1), self.done.eq(1)]
-                    m.next = "idle"
-                with m.Else():
-                    m.d.sync += [self.applied.eq(1), self.commit.eq(header.commit), self.age.eq(lateness)]
-                    m.next = "write"
-            # The CRC is as long as a write's header, so it passes as one that has no bytes.
-            with m.State("write"):
-                read_header("bytes")
-            with m.State("bytes"):
-                read_on()
-                with m.If(byte_arrives):
-                    m.d.sync += [self.writes.valid.eq(1), self.writes.p.byte.eq(self.i.p.byte)]
-                    m.next = "step"
-            with m.State("step"):
-                m.d.sync += [write.address.eq(write.address + 1), write.extra.eq(write.extra - 1)]
-                with m.If(write.extra == 0):
-                    m.next = "write"
-                with m.Else():
-                    m.next = "bytes"
-            with m.State("discard"):
-                read_on()
+        fsm = States(m, "idle look header judge write bytes step discard")
+        with fsm.state("idle"), m.If(self.run):
+            fsm.go("look")
+        with fsm.state("look"):
+            m.d.sync += index.eq(0)
+            with m.If(holding):
+                fsm.go("judge")
+            with m.Elif(self.empty):
+                m.d.sync += self.done.eq(1)
+                fsm.go("idle")
+            with m.Else():
+                fsm.go("header")
+        with fsm.state("header"):
+            read_header("judge")
+        with fsm.state("judge"), m.If(settled.all() & ~self.tick):
+            m.d.sync += holding.eq(0)
+            with m.If(unfit):
+                m.d.sync += self.refused.eq(1)
+                fsm.go("discard")
+            with m.Elif(lateness < 0):
+                m.d.sync += [holding.eq(1), self.done.eq(1)]
+                fsm.go("idle")
+            with m.Else():
+                m.d.sync += [self.applied.eq(1), self.commit.eq(header.commit), self.age.eq(lateness)]
+                fsm.go("write")
+        # The CRC is as long as a write's header, so it passes as one that has no bytes.
+        with fsm.state("write"):
+            read_header("bytes")
+        with fsm.state("bytes"):
+            read_on()
+            with m.If(byte_arrives):
+                m.d.sync += [self.writes.valid.eq(1), self.writes.p.byte.eq(self.i.p.byte)]
+                fsm.go("step")
+        with fsm.state("step"):
+            m.d.sync += [write.address.eq(write.address + 1), write.extra.eq(write.extra - 1)]
+            with m.If(write.extra == 0):
+                fsm.go("write")
+            with m.Else():
+                fsm.go("bytes")
+        with fsm.state("discard"):
+            read_on()
         m.d.comb += self.writes.p.address.eq(write.address)
         return m

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import at_least, delayed, layout
 from theodolite_hdl.protocol.reports import BULK_PAYLOAD, SYNC, URGENT_PAYLOAD, PacketHeader
 from theodolite_hdl.ram import Ram
 
@@ -68,7 +68,7 @@ class PacketStore(wiring.Component):
         def chosen(flags: list[Signal]) -> Signal:
             return Mux(self.urgent, flags[1], flags[0])
 
-        full = delayed(m, chosen([(ring.head + 1)[: len(ring.head)] == ring.tail for ring in self.rings]))
+        full = delayed(m, chosen([delayed(m, (ring.head + 1)[: len(ring.head)] == ring.tail) for ring in self.rings]))
         last = chosen([delayed(m, (ring.sealed + 1)[: len(ring.head)] == ring.head) for ring in self.rings])
         header = Signal(HEADER)
         m.d.comb += [
@@ -83,7 +83,7 @@ class PacketStore(wiring.Component):
         m.d.comb += self.ready.eq(~sealing)
         with m.If(sealing):
             m.d.sync += [index.eq(index + 1), offset.eq(index), byte.eq(header.as_value().word_select(index, 8))]
-            m.d.sync += write.eq(index < HEADER_BYTES)
+            m.d.sync += write.eq(~at_least(index, HEADER_BYTES))
             with m.If(index == HEADER_BYTES - 1):
                 m.d.sync += advance.eq(1)
             with m.If(advance):
@@ -99,7 +99,6 @@ class PacketStore(wiring.Component):
                 m.d.sync += self.overflow.eq(1)
             with m.Else():
                 m.d.sync += [write.eq(1), offset.eq(HEADER_BYTES), size.eq(1), room.eq(1), self.opened.eq(1)]
-        self.sealing = sealing
 
         for is_urgent, (ring, port) in enumerate(zip(self.rings, self.packets, strict=True)):
             m.submodules[("bulk", "urgent")[is_urgent]] = ram = ring.ram

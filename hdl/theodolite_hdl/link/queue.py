@@ -23,7 +23,6 @@ class MessageQueue(wiring.Component):
         if depth & (depth - 1) or depth < 64:
             raise ValueError("a queue's depth must be a power of two, from 64")
         self.depth = depth
-        self.head, self.kept, self.tail = (Signal(range(depth), name=name) for name in ("head", "kept", "tail"))
         super().__init__(
             {
                 "push": In(1),
@@ -39,7 +38,7 @@ class MessageQueue(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ram = ram = Ram(self.o.p.shape(), self.depth, single_port=True)
-        head, kept, tail = self.head, self.kept, self.tail
+        head, kept, tail = (Signal(range(self.depth), name=name) for name in ("head", "kept", "tail"))
         # Judged by sixteenths of the ring, which always leaves room for a message's end.
         full = delayed(m, (head[-4:] + 1)[:4] == tail[-4:])
         m.d.comb += [

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.link.checksum import Checksum
 from theodolite_hdl.link.queue import MESSAGES, MessageQueue
-from theodolite_hdl.parts import delayed, pushed
+from theodolite_hdl.parts import at_least, delayed, pushed
 from theodolite_hdl.protocol import commands
 from theodolite_hdl.protocol.record import Record
 
@@ -23,7 +23,7 @@ def overhear(m: Module, command: wiring.PureInterface, record: type[Record]) -> 
     """Pulses for each byte of a command that starts as `record` does, and at its end if it was whole and intact."""
     ours = command.kind == record().pack()[0]
     whole = command.accepted & (command.index == record.length() + commands.CRC_BYTES)
-    return delayed(m, ours & command.valid & (command.index < record.length())), delayed(m, ours & whole)
+    return delayed(m, ours & command.valid & ~at_least(command.index, record.length())), delayed(m, ours & whole)
 
 
 class Receiver(wiring.Component):
@@ -38,18 +38,19 @@ class Receiver(wiring.Component):
     SHORTEST = commands.CommandHeader.length() + commands.CRC_BYTES
 
     def __init__(self, queue_bytes: int = commands.QUEUE_BYTES) -> None:
-        self.queue, self.check = MessageQueue(queue_bytes), Checksum()
+        self.queue_bytes = queue_bytes
         super().__init__(
             {"i": In(pushed(8)), "o": Out(MESSAGES), "commands": Out(COMMANDS), "empty": Out(1), "refused": Out(1)}
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.queue = queue = self.queue
-        m.submodules.check = check = self.check
+        m.submodules.queue = queue = MessageQueue(self.queue_bytes)
+        m.submodules.check = check = Checksum()
         wiring.connect(m, queue.o, wiring.flipped(self.o))
         command = self.commands
-        escaped, decoded, ended = Signal(), Signal(), Signal()
+        escaped = Signal()
+        decoded, ended = Signal(), Signal()
         byte = self.i.payload
         m.d.sync += [decoded.eq(0), ended.eq(0)]
         with m.If(self.i.valid):
@@ -64,7 +65,7 @@ class Receiver(wiring.Component):
 
         with m.If(decoded & (command.index == 0)):
             m.d.sync += command.kind.eq(Mux(command.byte[2:].any(), 0, command.byte))
-        intact, is_commit = check.intact & (command.index >= self.SHORTEST), command.kind == commands.COMMIT
+        intact, is_commit = check.intact & at_least(command.index, self.SHORTEST), command.kind == commands.COMMIT
         good = intact & ~(is_commit & queue.overflow)
         m.d.sync += [
             command.valid.eq(decoded),

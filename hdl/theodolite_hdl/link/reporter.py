@@ -9,10 +9,11 @@ from amaranth.lib.wiring import In, Out
 from theodolite_hdl.link.framing import Framer
 from theodolite_hdl.link.packets import PacketStore
 from theodolite_hdl.link.source import REPORT_SOURCE, Serialiser
-from theodolite_hdl.parts import BYTES, delayed, layout
+from theodolite_hdl.parts import BYTES, delayed, layout, less
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import Settings
 from theodolite_hdl.protocol.reports import BULK_SLOTS, PACKET_OVERHEAD, Kind, Stamp
+from theodolite_hdl.states import States
 
 URGENT_QUEUE_BYTES, LEAN_URGENT_QUEUE_BYTES = 2048, 16384  # projections are far longer than fixes
 
@@ -23,7 +24,7 @@ class Reporter(wiring.Component):
     `earn` adds a frame's credit. A bulk report is written on trial and kept if credit and queue both had room for
     it. Once one is skipped, so are the rest of that frame's, and the next frame starts with it: none starves.
 
-    Latency: 11 cycles from `pending` to `start`, when free. Rate: a byte a cycle in, a byte in 10 cycles out.
+    Latency: 13 cycles from `pending` to `start`, when free. Rate: a byte a cycle in, a byte in 11 cycles out.
     RAM: the urgent queue's bytes and the profile's `bulk_queue_bytes`.
     """
 
@@ -86,45 +87,49 @@ class Reporter(wiring.Component):
         turns_left = Signal(range(len(self.slots) - self.prompt_slots + 2))  # one more than are still to be asked
         skipping = Signal()
         pending = Cat(source.pending for source in self.sources)
+        any_prompt, wanted = delayed(m, pending[: self.prompt_slots].any()), delayed(m, pending.bit_select(slot, 1))
+        first_prompt = Signal.like(slot)
+        for n in reversed(range(self.prompt_slots)):
+            with m.If(pending[n]):
+                m.d.sync += first_prompt.eq(n)
         pulses = store.keep, store.drop, opening.start, self.drained, *(source.start for source in self.sources)
         m.d.sync += [pulse.eq(0) for pulse in pulses]
-        with m.FSM() as fsm:
-            with m.State("choose"):
-                with m.If(pending[: self.prompt_slots].any()):
-                    for n in reversed(range(self.prompt_slots)):
-                        with m.If(pending[n]):
-                            m.d.sync += slot.eq(n)
-                    m.d.sync += in_turn.eq(0)
-                    m.next = "ask"
-                with m.Elif(turns_left == 1):
-                    m.d.sync += [turns_left.eq(0), self.drained.eq(1)]
-                with m.Elif(turns_left != 0):
-                    following = Mux(turn == len(self.slots) - 1, self.prompt_slots, turn + 1)
-                    m.d.sync += [slot.eq(turn), in_turn.eq(1), turn.eq(following), turns_left.eq(turns_left - 1)]
-                    m.next = "ask"
-            with m.State("ask"):
-                m.next = "choose"
-                with m.If(pending.bit_select(slot, 1)):
-                    m.d.sync += opening.start.eq(1)
-                    m.next = "opening"
-            with m.State("opening"), m.If(opening.last):
-                m.d.sync += [source.start.eq(slot == n) for n, source in enumerate(self.sources)]
-                m.next = "body"
-            with m.State("body"), m.If(done):
-                kept = ~store.overflow & ~(in_turn & (overdrawn | skipping))
-                m.d.sync += [store.keep.eq(kept), store.drop.eq(~kept)]
-                m.next = "close"
-            with m.State("close"):
-                with m.If(store.drop & ~free_of_charge):
-                    m.d.sync += self.skipped.eq(self.skipped + 1)
-                with m.If(store.drop & in_turn & ~skipping):
-                    m.d.sync += [skipping.eq(1), first_turn.eq(slot)]
-                m.next = "seal"
-            with m.State("seal"), m.If(store.ready):
-                m.next = "choose"
+        fsm = States(m, "choose look ask opening body close seal")
+        with fsm.state("choose"):
+            with m.If(any_prompt):
+                m.d.sync += [slot.eq(first_prompt), in_turn.eq(0)]
+                fsm.go("look")
+            with m.Elif(turns_left == 1):
+                m.d.sync += [turns_left.eq(0), self.drained.eq(1)]
+            with m.Elif(turns_left != 0):
+                following = Mux(turn == len(self.slots) - 1, self.prompt_slots, turn + 1)
+                m.d.sync += [slot.eq(turn), in_turn.eq(1), turn.eq(following), turns_left.eq(turns_left - 1)]
+                fsm.go("look")
+        with fsm.state("look"):
+            fsm.go("ask")
+        with fsm.state("ask"):
+            fsm.go("choose")
+            with m.If(wanted):
+                m.d.sync += opening.start.eq(1)
+                fsm.go("opening")
+        with fsm.state("opening"), m.If(opening.last):
+            m.d.sync += [source.start.eq(slot == n) for n, source in enumerate(self.sources)]
+            fsm.go("body")
+        with fsm.state("body"), m.If(done):
+            kept = ~store.overflow & ~(in_turn & (overdrawn | skipping))
+            m.d.sync += [store.keep.eq(kept), store.drop.eq(~kept)]
+            fsm.go("close")
+        with fsm.state("close"):
+            with m.If(store.drop & ~free_of_charge):
+                m.d.sync += self.skipped.eq(self.skipped + 1)
+            with m.If(store.drop & in_turn & ~skipping):
+                m.d.sync += [skipping.eq(1), first_turn.eq(slot)]
+            fsm.go("seal")
+        with fsm.state("seal"), m.If(store.ready):
+            fsm.go("choose")
         with m.If(self.drain):
             m.d.sync += [turn.eq(first_turn), turns_left.eq(len(self.slots) - self.prompt_slots + 1), skipping.eq(0)]
-        m.d.sync += self.idle.eq(fsm.ongoing("choose") & framer.idle)
+        m.d.sync += self.idle.eq(fsm["choose"] & framer.idle)
         return m
 
     def _keep_credit(self, m: Module, store: PacketStore, opening: Signal, free_of_charge: Signal) -> Signal:
@@ -137,7 +142,7 @@ class Reporter(wiring.Component):
         with m.Elif(pushed):
             m.d.sync += balance.eq(balance - Mux(store.opened, 1 + PACKET_OVERHEAD, 1))
         earned = delayed(m, credit + self.settings.credit)
-        capped = delayed(m, earned > self.settings.credit_limit)
+        capped = delayed(m, less(self.settings.credit_limit, earned))
         with m.If(self.earn):
             m.d.sync += credit.eq(Mux(capped, self.settings.credit_limit, earned))
         with m.Elif(paid):

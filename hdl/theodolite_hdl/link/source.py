@@ -1,6 +1,6 @@
 """What a block that makes reports shows to the reporter."""
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -78,7 +78,10 @@ class FloatCoder(wiring.Component):
         m = Module()
         value = Signal(max(len(self.value), self.mantissa_bits))
         exponent, busy = Signal(len(self.code) - self.mantissa_bits), Signal()
-        too_long = value[self.mantissa_bits :].any()
+        too_long = Signal()
+        m.d.sync += too_long.eq(
+            Mux(self.start, self.value[self.mantissa_bits :].any(), (value >> 1)[self.mantissa_bits :].any())
+        )
         with m.If(self.start):
             m.d.sync += [value.eq(self.value), exponent.eq(0)]
         with m.Elif(too_long):

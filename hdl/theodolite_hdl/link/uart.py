@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import cdc, wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import BYTES, pushed
+from theodolite_hdl.parts import BYTES, delayed, pushed, ticker
 
 FRAME_BITS = 10
 
@@ -29,32 +29,28 @@ class Uart(wiring.Component):
         return m
 
     def _transmit(self, m: Module) -> None:
-        timer = Signal(range(self.divisor))
+        tick = ticker(m, self.divisor)
         unsent = Signal(FRAME_BITS - 1)  # data bits, then the stop bit
-        m.d.comb += self.send.ready.eq((timer == 0) & (unsent == 0))
-        with m.If(timer != 0):
-            m.d.sync += timer.eq(timer - 1)
-        with m.Elif(unsent != 0):
-            m.d.sync += [self.tx.eq(unsent[0]), unsent.eq(unsent >> 1), timer.eq(self.divisor - 1)]
-        with m.Elif(self.send.valid):
-            m.d.sync += [self.tx.eq(0), unsent.eq(Cat(self.send.payload, 1)), timer.eq(self.divisor - 1)]
+        finished = delayed(m, unsent == 0)
+        m.d.comb += self.send.ready.eq(tick & finished)
+        with m.If(tick & ~finished):
+            m.d.sync += [self.tx.eq(unsent[0]), unsent.eq(unsent >> 1)]
+        with m.Elif(tick & self.send.valid):
+            m.d.sync += [self.tx.eq(0), unsent.eq(Cat(self.send.payload, 1))]
 
     def _receive(self, m: Module) -> None:
         line = Signal(init=1)
         m.submodules.rx = cdc.FFSynchronizer(self.rx, line, init=1)
-        timer = Signal(range(self.divisor))
-        bits_left = Signal(range(FRAME_BITS + 1))
+        timer = Signal(range(-1, self.divisor - 1))
+        busy, starting = Signal(), Signal()
+        bits = Signal(FRAME_BITS - 1)  # the start bit is shifted through it, and ends the byte as it comes out
         m.d.sync += self.received.valid.eq(0)
-        with m.If(bits_left == 0):
-            with m.If(~line):
-                m.d.sync += [bits_left.eq(FRAME_BITS), timer.eq(self.divisor // 2 - 1)]
-        with m.Elif(timer != 0):
+        m.d.comb += self.received.payload.eq(bits[:8])
+        with m.If(~busy):
+            m.d.sync += [busy.eq(~line), starting.eq(1), timer.eq(self.divisor // 2 - 2), bits.eq(-1)]
+        with m.Elif(timer >= 0):
             m.d.sync += timer.eq(timer - 1)
         with m.Else():
-            m.d.sync += [timer.eq(self.divisor - 1), bits_left.eq(bits_left - 1)]
-            with m.If((bits_left == FRAME_BITS) & line):  # a glitch, not a start bit
-                m.d.sync += bits_left.eq(0)
-            with m.Elif(bits_left == 1):
-                m.d.sync += self.received.valid.eq(line)
-            with m.Else():
-                m.d.sync += self.received.payload.eq(Cat(self.received.payload[1:], line))
+            m.d.sync += [timer.eq(self.divisor - 2), starting.eq(0), bits.eq(Cat(bits[1:], line))]
+            glitch = starting & line
+            m.d.sync += [busy.eq(bits[0] & ~glitch), self.received.valid.eq(~bits[0] & line)]

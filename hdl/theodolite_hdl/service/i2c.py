@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import layout, ticker
 from theodolite_hdl.protocol.service import Transfer
+from theodolite_hdl.states import States
 
 BUS_HZ = 100_000
 # `level` is the pin; `low` pulls it down.
@@ -60,40 +61,40 @@ class I2cMaster(wiring.Component):
         reading, last = self.transfer.read & (bytes_sent != 0), bytes_sent == self.transfer.extra
 
         def slot(name: str, following: str, with_clock: int, data_low: int) -> None:
-            with m.State(name):
+            with fsm.state(name):
                 m.d.comb += [clocked.eq(with_clock), low.eq(data_low)]
                 with m.If(ends):
-                    m.next = following
+                    fsm.go(following)
 
-        with m.FSM():
-            with m.State("idle"), m.If(self.start):
-                m.d.sync += [self.unanswered.eq(0), bytes_sent.eq(0)]
-                m.next = "wait"
-            slot("wait", "release", 0, 0)
-            slot("release", "start", 1, 0)
-            slot("start", "bit", 0, 1)
-            with m.State("bit"):
-                m.d.comb += [clocked.eq(1), low.eq(~self.bit)]
-                with m.If(ends):
-                    m.d.sync += [self.shift.eq(1), bits.eq(bits + 1)]
-                    with m.If(bits == 7):
-                        m.next = "acknowledge"
-            with m.State("acknowledge"):
-                m.d.comb += [clocked.eq(1), low.eq(reading & ~last)]
-                with m.If(ends):
-                    m.d.sync += [
-                        self.unanswered.eq(self.unanswered | (self.sda & ~reading)),
-                        bytes_sent.eq(bytes_sent + 1),
-                    ]
-                    with m.If(~last):
-                        m.next = "bit"
-                    with m.Elif(self.transfer.stop):
-                        m.next = "hold"
-                    with m.Else():
-                        m.next = "done"
-            slot("hold", "stop", 1, 1)
-            slot("stop", "done", 0, 0)
-            with m.State("done"):
-                m.d.sync += self.done.eq(1)
-                m.next = "idle"
+        fsm = States(m, "idle wait release start bit acknowledge hold stop done")
+        with fsm.state("idle"), m.If(self.start):
+            m.d.sync += [self.unanswered.eq(0), bytes_sent.eq(0)]
+            fsm.go("wait")
+        slot("wait", "release", 0, 0)
+        slot("release", "start", 1, 0)
+        slot("start", "bit", 0, 1)
+        with fsm.state("bit"):
+            m.d.comb += [clocked.eq(1), low.eq(~self.bit)]
+            with m.If(ends):
+                m.d.sync += [self.shift.eq(1), bits.eq(bits + 1)]
+                with m.If(bits == 7):
+                    fsm.go("acknowledge")
+        with fsm.state("acknowledge"):
+            m.d.comb += [clocked.eq(1), low.eq(reading & ~last)]
+            with m.If(ends):
+                m.d.sync += [
+                    self.unanswered.eq(self.unanswered | (self.sda & ~reading)),
+                    bytes_sent.eq(bytes_sent + 1),
+                ]
+                with m.If(~last):
+                    fsm.go("bit")
+                with m.Elif(self.transfer.stop):
+                    fsm.go("hold")
+                with m.Else():
+                    fsm.go("done")
+        slot("hold", "stop", 1, 1)
+        slot("stop", "done", 0, 0)
+        with fsm.state("done"):
+            m.d.sync += self.done.eq(1)
+            fsm.go("idle")
         return m

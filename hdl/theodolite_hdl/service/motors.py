@@ -8,10 +8,11 @@ from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.link.receiver import COMMANDS, overhear
 from theodolite_hdl.link.source import REPORT_SOURCE, report_record
-from theodolite_hdl.parts import delayed, layout, rose, ticker
+from theodolite_hdl.parts import at_least, delayed, layout, less, rose, ticker
 from theodolite_hdl.protocol import service
 from theodolite_hdl.protocol.service import AXES, RATE_BITS, SERVO_REACH, SERVO_STEPS_PER_US, Axes, Drive
 
+SERVO_BITS = SERVO_REACH.bit_length() + 1
 MOTOR_PINS = wiring.Signature({"enable": Out(1), "step": Out(AXES), "direction": Out(AXES), "end_stop": In(AXES)})
 
 
@@ -41,13 +42,14 @@ class Axis(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        rate, phase, waited = Signal(signed(RATE_BITS)), Signal(RATE_BITS + 1), Signal(16)
+        rate, phase, waited = Signal(signed(RATE_BITS)), Signal(RATE_BITS + 1), Signal(16, init=0xFFFF)
+        # `waited` counts down from all ones, so that its comparison is a sum.
         backward, at_limit = rate[-1], rate[-1] != rate[-2]
         excess = delayed(m, self.wanted + Cat(~rate).as_signed())  # wanted - rate - 1
-        due, differs = delayed(m, waited >= self.pause), delayed(m, ~excess.all())
+        due, differs = delayed(m, ~(waited + self.pause)[-1]), delayed(m, ~excess.all())
         down = delayed(m, Mux(at_limit, ~backward, excess[-1]))
         with m.If(self.ramp_tick):
-            m.d.sync += waited.eq(Mux(due, 0, waited + 1))
+            m.d.sync += waited.eq(Mux(due, waited.init, waited - 1))
         blocked = ~Mux(backward, self.free[0], self.free[1])
         with m.If(delayed(m, self.halt | (blocked & (rate != 0)))):
             m.d.sync += rate.eq(0)
@@ -91,26 +93,30 @@ class Motors(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        staged, drive, driven = Signal(layout(Drive)), Signal(layout(Drive)), Signal()
+        # A command is shifted in where it is used, and the ramps wait until it has proved `intact`.
+        drive, intact, driven = Signal(layout(Drive)), Signal(), Signal()
+        enable, servos, end_stops = Signal(), Signal(), Signal()
         arrives, ends = overhear(m, self.commands, Drive)
         with m.If(arrives):
-            m.d.sync += staged.eq(Cat(staged.as_value()[8:], self.commands.byte))
+            m.d.sync += [drive.eq(Cat(drive.as_value()[8:], self.commands.byte)), intact.eq(0)]
         slow_tick = delayed(m, rose(m, self.now[service.SILENCE_TICK_US.bit_length() - 2]))
         silence = Signal(range(service.HALT_TICKS + 1))
         with m.If(ends):
-            m.d.sync += [drive.eq(staged), driven.eq(1), silence.eq(0)]
+            m.d.sync += [intact.eq(1), driven.eq(1), silence.eq(0)]
+            m.d.sync += [enable.eq(drive.enable), servos.eq(drive.servos), end_stops.eq(drive.end_stops)]
         with m.Elif(slow_tick & (silence != service.HALT_TICKS)):
             m.d.sync += silence.eq(silence + 1)
-        silent = delayed(m, silence >= service.BRAKE_TICKS)
-        m.d.sync += self.pins.enable.eq(drive.enable)
+        silent = delayed(m, at_least(silence, service.BRAKE_TICKS))
+        m.d.sync += self.pins.enable.eq(enable)
 
-        ramp_tick = delayed(m, ticker(m, self.clock_hz // service.RAMP_HZ))
-        servo_pulse = self._servo_timer(m, ramp_tick)
+        tick = ticker(m, self.clock_hz // service.RAMP_HZ)
+        ramp_tick, servo_pulse = delayed(m, tick & (intact | silent)), self._servo_timer(m, delayed(m, tick))
         axes = Signal(layout(Axes))
         for n in range(AXES):
             m.submodules[f"axis{n}"] = axis = Axis()
             stopped, free = self._end_stop(m, n, axis, slow_tick)
-            in_reach = delayed(m, Cat(axis.position > -SERVO_REACH, axis.position < SERVO_REACH))
+            angle = axis.position[:SERVO_BITS].as_signed()
+            in_reach = delayed(m, Cat(at_least(angle, 1 - SERVO_REACH), ~at_least(angle, SERVO_REACH)))
             m.d.comb += [
                 axis.ramp_tick.eq(ramp_tick),
                 axis.microsecond.eq(self.microsecond),
@@ -118,9 +124,9 @@ class Motors(wiring.Component):
                 axis.pause.eq(Mux(silent, drive.brakes[n], drive.ramps[n])),
             ]
             m.d.sync += [
-                axis.halt.eq(~drive.enable | (silence == service.HALT_TICKS)),
-                axis.free.eq(Mux(drive.end_stops[0], free, 0b11) & Mux(drive.servos, in_reach, 0b11)),
-                self.pins.step[n].eq(Mux(drive.servos, servo_pulse(axis.position, drive.enable), axis.step)),
+                axis.halt.eq(~enable | (silence == service.HALT_TICKS)),
+                axis.free.eq(Mux(end_stops, free, 0b11) & Mux(servos, in_reach, 0b11)),
+                self.pins.step[n].eq(Mux(servos, servo_pulse(angle, enable), axis.step)),
                 self.pins.direction[n].eq(axis.direction),
             ]
             with m.If(self.frame):
@@ -142,7 +148,7 @@ class Motors(wiring.Component):
         return stopped, Mux(stopped, escapes, 0b11)
 
     def _servo_timer(self, m: Module, ramp_tick: Signal) -> Callable[[Signal, Signal], Signal]:
-        """Returns what makes the pulse for a position."""
+        """Returns what makes the pulse for an angle."""
         start = -service.SERVO_CENTRE_US * SERVO_STEPS_PER_US
         stop = start + service.SERVO_PERIOD_US * SERVO_STEPS_PER_US
         time, odd = Signal(range(start, stop), init=start), Signal()
@@ -153,10 +159,10 @@ class Motors(wiring.Component):
                 m.d.sync += time.eq(Mux(ending, start, time + 1))
         begins = delayed(m, delayed(m, ending) & ~ending)
         # Within the reach, whatever the position: it may be left from driving a stepper.
-        may_end, must_end = delayed(m, time >= -SERVO_REACH), delayed(m, time >= SERVO_REACH)
+        may_end, must_end = delayed(m, at_least(time, -SERVO_REACH)), delayed(m, at_least(time, SERVO_REACH))
 
-        def pulse(position: Signal, enable: Signal) -> Signal:
-            high, reached = Signal(), delayed(m, time[:13].as_signed() >= position[:13].as_signed())
+        def pulse(angle: Signal, enable: Signal) -> Signal:
+            high, reached = Signal(), delayed(m, ~less(time[:SERVO_BITS].as_signed(), angle))
             m.d.sync += high.eq((begins & enable) | (high & ~must_end & ~(may_end & reached)))
             return high
 

@@ -1,13 +1,17 @@
 """The projection processor."""
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from functools import reduce
+from operator import or_
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 
 from theodolite_hdl.divider import Divider
 from theodolite_hdl.link.source import Serialiser
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import at_least, delayed, layout
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.reports import EQUAL_AREAS, SUBPIXELS, Fix
+from theodolite_hdl.states import States
 from theodolite_hdl.video.projections import entry_layout
 from theodolite_hdl.video.walk import Walk, reader_signature
 
@@ -84,113 +88,135 @@ class ProjectionProcessor(wiring.Component):
 
         pulses = (rewind, fetch, done, fresh, stepped, clear_half, out.start, divider.start)
         m.d.sync += [pulse.eq(0) for pulse in pulses]
-        out_free = ~out.busy & ~out.start
+        out_free = Signal(init=1)
+        with m.If(out.last):
+            m.d.sync += out_free.eq(1)
+        offers = []
 
-        def emit(value: Value, width: int) -> None:
-            m.d.sync += [out.word.eq(value), out.length.eq(width // 8), out.start.eq(1)]
+        def emit(state: str, value: Value, width: int) -> None:
+            """The word follows the state whenever it is free, which keeps other conditions off its long paths."""
+            offers.append(Mux(fsm[state], Cat(Const(width // 8, len(out.length)), value), 0))
+            m.d.sync += [out.start.eq(1), out_free.eq(0)]
 
-        def step(sixteenths: int) -> None:
-            m.d.sync += [step_area.eq(entry.count * sixteenths), step_x.eq(entry.sum_x * sixteenths), stepped.eq(1)]
+        def load_step(sixteenths: int) -> None:
+            m.d.sync += [step_area.eq(entry.count * sixteenths), step_x.eq(entry.sum_x * sixteenths)]
 
-        def push_centre(coordinate: Value) -> None:
+        zeros_left = Signal(range(-1, Fix.length() // 4))  # words, less two
+        nothing, blank = delayed(m, size == 0), Signal()
+        fsm = States(
+            m,
+            "idle count size zeros rewind prime load try decide sixteenth cut"
+            " divide_x divide_y centre first second cross top bottom finish",
+        )
+        divided = delayed(m, delayed(m, divider.busy) & ~divider.busy)
+        centre_x, centre_y = (
+            divider.quotient + SUBPIXELS // 2,
+            Cat(Const(SUBPIXELS // 2), entry.position) - divider.quotient,
+        )
+        coordinate = delayed(m, Mux(fsm["centre"], centre_y, centre_x))
+        m.d.sync += divider.dividend.eq(Mux(fsm["divide_x"], half_x, half_rise) * SUBPIXELS)
+        with m.If(divided):
             m.d.sync += centres.eq(Cat(centres[16:], coordinate))
+        with fsm.state("idle"):
+            m.d.sync += [rows.eq(0), zeros_left.eq(Fix.length() // 4 - 3)]
+            m.d.sync += size.eq(walk.chosen("size"))
+            with m.If(walk.started):
+                fsm.go("count")
+        with fsm.state("count"):
+            fsm.go("size")
+        with fsm.state("size"):
+            emit("size", size, FIX["size"].width)
+            with m.If(nothing):
+                fsm.go("zeros")
+            with m.Else():
+                fsm.go("rewind")
+        with fsm.state("zeros"), m.If(out_free):
+            emit("zeros", Const(0), 32)
+            m.d.sync += zeros_left.eq(zeros_left - 1)
+            with m.If(zeros_left < 0):
+                fsm.go("finish")
 
-        zeros_left = Signal(range(Fix.length()))
-        with m.FSM():
-            with m.State("idle"):
-                m.d.sync += [rows.eq(0), zeros_left.eq(Fix.length() - FIX["size"].width // 8)]
-                m.d.sync += size.eq(walk.chosen("size"))
-                with m.If(walk.started):
-                    m.next = "size"
-            with m.State("size"):
-                emit(size, FIX["size"].width)
-                with m.If(size == 0):
-                    m.next = "zeros"
+        with fsm.state("rewind"):
+            m.d.sync += [rewind.eq(1), clear_half.eq(1), started.eq(0), cuts.eq(0), owed.eq(size * 2 - 1)]
+            fsm.go("prime")
+        with fsm.state("prime"), m.If(walk.ready):  # the last fetch of the columns has landed
+            m.d.sync += fetch.eq(1)
+            fsm.go("load")
+        with m.If(fsm["load"]):
+            m.d.sync += [entry.count.eq(walk.chosen("count")), entry.sum_x.eq(walk.chosen("sum_x"))]
+            m.d.sync += entry.position.eq(walk.position)
+        with fsm.state("load"), m.If(walk.ready):
+            m.d.sync += walk.position.eq(walk.position + 1)
+            m.d.sync += [fetch.eq(1), fresh.eq(1), sixteenth.eq(0), blank.eq(walk.chosen("count") == 0)]
+            fsm.go("try")
+        with fsm.state("try"):
+            with m.If(started):
+                fsm.go("decide")
+            with m.Elif(blank):
+                fsm.go("load")
+            with m.Elif(out_free):
+                emit("try", entry.position * SUBPIXELS, 16)
+                m.d.sync += started.eq(1)
+                fsm.go("decide")
+        with fsm.state("decide"):
+            load_step(SUBPIXELS)
+            with m.If(trial < 0):
+                fsm.go("sixteenth")
+            with m.Else():
+                m.d.sync += owed.eq(trial)
+                m.d.sync += stepped.eq(1)
+                fsm.go("load")
+        with fsm.state("sixteenth"):
+            m.d.sync += owed.eq(owed - entry.count)
+            load_step(1)
+            m.d.sync += stepped.eq(1)
+            fsm.go("cut")
+        with fsm.state("cut"):
+            with m.If(at_least(cuts, EQUAL_AREAS)):
+                fsm.go("first")
+            with m.Elif(owed >= 0):
+                m.d.sync += sixteenth.eq(sixteenth + 1)
+                with m.If(sixteenth == SUBPIXELS - 1):
+                    fsm.go("load")
                 with m.Else():
-                    m.next = "rewind"
-            with m.State("zeros"), m.If(out_free):
-                emit(0, 32)
-                m.d.sync += zeros_left.eq(zeros_left - 4)
-                with m.If(zeros_left == 4):
-                    m.next = "finish"
+                    fsm.go("sixteenth")
+            with m.Elif(out_free):
+                emit("cut", Cat(sixteenth, entry.position), 16)
+                m.d.sync += [owed.eq(owed + size * 2), cuts.eq(cuts + 1)]
+                with m.If(rows & (cuts[:2] == 3)):  # the fourth cut ends the top half, the eighth the bottom
+                    fsm.go("divide_x")
 
-            with m.State("rewind"):
-                m.d.sync += [rewind.eq(1), clear_half.eq(1), started.eq(0), cuts.eq(0), owed.eq(size * 2 - 1)]
-                m.next = "prime"
-            with m.State("prime"), m.If(walk.ready):  # the last fetch of the columns has landed
-                m.d.sync += fetch.eq(1)
-                m.next = "load"
-            with m.State("load"), m.If(walk.ready):
-                m.d.sync += [entry.count.eq(walk.chosen("count")), entry.sum_x.eq(walk.chosen("sum_x"))]
-                m.d.sync += [entry.position.eq(walk.position), walk.position.eq(walk.position + 1)]
-                m.d.sync += [fetch.eq(1), fresh.eq(1), sixteenth.eq(0)]
-                m.next = "try"
-            with m.State("try"):
-                with m.If(started):
-                    m.next = "decide"
-                with m.Elif(entry.count == 0):
-                    m.next = "load"
-                with m.Elif(out_free):
-                    emit(entry.position * SUBPIXELS, 16)
-                    m.d.sync += started.eq(1)
-                    m.next = "decide"
-            with m.State("decide"):
-                with m.If(trial < 0):
-                    m.next = "sixteenth"
-                with m.Else():
-                    m.d.sync += owed.eq(trial)
-                    step(SUBPIXELS)
-                    m.next = "load"
-            with m.State("sixteenth"):
-                m.d.sync += owed.eq(owed - entry.count)
-                step(1)
-                m.next = "cut"
-            with m.State("cut"):
-                with m.If(cuts == EQUAL_AREAS):
-                    m.next = "first"
-                with m.Elif(owed >= 0):
-                    m.d.sync += sixteenth.eq(sixteenth + 1)
-                    with m.If(sixteenth == SUBPIXELS - 1):
-                        m.next = "load"
-                    with m.Else():
-                        m.next = "sixteenth"
-                with m.Elif(out_free):
-                    emit(Cat(sixteenth, entry.position), 16)
-                    m.d.sync += [owed.eq(owed + size * 2), cuts.eq(cuts + 1)]
-                    with m.If(rows & (cuts[:2] == 3)):  # the fourth cut ends the top half, the eighth the bottom
-                        m.next = "divide x"
+        with fsm.state("divide_x"):
+            m.d.sync += divider.start.eq(1)
+            fsm.go("divide_y")
+        with fsm.state("divide_y"), m.If(divided):
+            m.d.sync += divider.start.eq(1)
+            fsm.go("centre")
+        with fsm.state("centre"), m.If(divided):
+            m.d.sync += clear_half.eq(1)
+            fsm.go("cut")
 
-            with m.State("divide x"):
-                m.d.sync += [divider.dividend.eq(half_x * SUBPIXELS), divider.start.eq(1)]
-                m.next = "divide y"
-            with m.State("divide y"), m.If(~divider.start & ~divider.busy):
-                push_centre(divider.quotient + SUBPIXELS // 2)
-                m.d.sync += [divider.dividend.eq(half_rise * SUBPIXELS), divider.start.eq(1)]
-                m.next = "centre"
-            with m.State("centre"), m.If(~divider.start & ~divider.busy):
-                push_centre(entry.position * SUBPIXELS + SUBPIXELS // 2 - divider.quotient)
-                m.d.sync += clear_half.eq(1)
-                m.next = "cut"
-
-            with m.State("first"), m.If(out_free):
-                emit(first, FIX["x_first"].width)
-                m.next = "second"
-            with m.State("second"), m.If(out_free):
-                emit(second, FIX["x_second"].width)
-                m.d.sync += rows.eq(1)
-                with m.If(rows):
-                    m.next = "cross"
-                with m.Else():
-                    m.next = "rewind"
-            for name, value, following in (
-                ("cross", cross, "top"),
-                ("top", centres[:32], "bottom"),
-                ("bottom", centres[32:], "finish"),
-            ):
-                with m.State(name), m.If(out_free):
-                    emit(value, FIX[name].width)
-                    m.next = following
-            with m.State("finish"), m.If(out_free):
-                m.d.sync += done.eq(1)
-                m.next = "idle"
+        with fsm.state("first"), m.If(out_free):
+            emit("first", first, FIX["x_first"].width)
+            fsm.go("second")
+        with fsm.state("second"), m.If(out_free):
+            emit("second", second, FIX["x_second"].width)
+            m.d.sync += rows.eq(1)
+            with m.If(rows):
+                fsm.go("cross")
+            with m.Else():
+                fsm.go("rewind")
+        for name, value, following in (
+            ("cross", cross, "top"),
+            ("top", centres[:32], "bottom"),
+            ("bottom", centres[32:], "finish"),
+        ):
+            with fsm.state(name), m.If(out_free):
+                emit(name, value, FIX[name].width)
+                fsm.go(following)
+        with fsm.state("finish"), m.If(out_free):
+            m.d.sync += done.eq(1)
+            fsm.go("idle")
+        with m.If(out_free):
+            m.d.sync += Cat(out.length, out.word).eq(reduce(or_, offers))
         return m

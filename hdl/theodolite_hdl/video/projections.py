@@ -4,7 +4,7 @@ from amaranth import Array, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import delayed, pipelined_sum, pushed, sum_latency
+from theodolite_hdl.parts import delayed, less, pipelined_sum, pushed, sum_latency
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.ram import Counters, Ram
 from theodolite_hdl.video import streams
@@ -85,7 +85,7 @@ class Projections(wiring.Component):
             m.d.sync += line_first.eq(place.x)
         with m.If(line_end):
             m.d.sync += y.eq(place.y)
-        further_left, leftmost = delayed(m, line_first < cursor.first_column), delayed(m, line_first)
+        further_left, leftmost = delayed(m, less(line_first, cursor.first_column)), delayed(m, line_first)
         with m.If(delayed(m, line_end & (line_marked | marked), 2)):
             m.d.sync += occupied.eq(1)
             with m.If(~occupied):

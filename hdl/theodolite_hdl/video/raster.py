@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import at_least, delayed, layout
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import Settings
 from theodolite_hdl.video import streams
@@ -47,7 +47,7 @@ class Raster(wiring.Component):
         to_come = Signal(signed(len(width) + 1))  # pixels of this line, less one
         lines_left = Signal(signed(len(height) + 1))  # less two
         begins = self.i.valid & self.i.p.frame_start
-        accepted = begins & self.ready & ~active
+        accepted = begins & self.ready & ~active & ~self.missed
         cut_short = begins & active
         taken = accepted | (self.i.valid & active)
         line_end = self.i.p.line_end | cut_short
@@ -61,10 +61,10 @@ class Raster(wiring.Component):
             m.d.sync += [to_come.eq(last_pixel), lines_left.eq(height - 2)]
         with m.Elif(self.i.valid & self.i.p.line_end):
             m.d.sync += [to_come.eq(last_pixel), lines_left.eq(lines_left - 1)]
-        with m.Elif(self.i.valid & (to_come >= 0)):
+        with m.Elif(self.i.valid):
             m.d.sync += to_come.eq(to_come - lanes)
 
-        expected = delayed(m, Cat(to_come >= lane for lane in range(lanes + 1)))
+        expected = delayed(m, Cat(at_least(to_come, lane) for lane in range(lanes + 1)))
         stray = delayed(m, self.i.valid & ~self.i.p.frame_start & ~active & trailing)
         taken, pixels, cut_short, line_end, frame_end = (
             delayed(m, value) for value in (taken, self.i.p, cut_short, line_end, frame_end)

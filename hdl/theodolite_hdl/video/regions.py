@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from theodolite_hdl.parts import delayed, layout
+from theodolite_hdl.parts import at_least, delayed, layout
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import SHEAR_FRACTION_BITS, Label, Window
 from theodolite_hdl.video import streams
@@ -67,7 +67,7 @@ class Regions(wiring.Component):
         plume_row, middle_row = delayed(m, plume_row), delayed(m, past_rows[1] & ~past_rows[2])
         present = delayed(m, self.i.p.present, 3)
         for lane in range(self.lanes):
-            past = delayed(m, Cat(distance < lane for distance in across))
+            past = delayed(m, Cat(~at_least(distance, lane) for distance in across))
             inside = delayed(m, present[lane] & past[0] & ~past[3] & past_rows[0] & ~past_rows[3])
             part = delayed(m, Mux(past[1], Mux(past[2], 2, 1), 0))
             with m.If(~inside):
@@ -77,7 +77,7 @@ class Regions(wiring.Component):
             with m.Else():
                 m.d.sync += self.regions[lane].eq(Mux(plume_row.bit_select(part, 1), Label.PLUME, 0))
 
-        last_row = delayed(m, down[3] <= 0, 2)
+        last_row = delayed(m, ~at_least(down[3], 1), 2)
         line_end, frame_end = delayed(m, line_end, 4), delayed(m, frame_end, 4)
         over = Signal()
         m.d.sync += self.finished.eq(line_end & (last_row | frame_end) & ~over)

@@ -7,6 +7,7 @@ from theodolite_hdl.link.source import Serialiser
 from theodolite_hdl.parts import delayed, layout
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.reports import Tally
+from theodolite_hdl.states import States
 from theodolite_hdl.video.walk import Walk, reader_signature
 
 
@@ -35,19 +36,19 @@ class Tallies(wiring.Component):
         ]
         at_end = delayed(m, walk.position == Mux(walk.rows, walk.chosen("last_row"), self.profile.max_width - 1))
         m.d.sync += [walk.fetch.eq(0), walk.done.eq(0), out.start.eq(0)]
-        with m.FSM():
-            with m.State("idle"), m.If(walk.started):
+        fsm = States(m, "idle look step")
+        with fsm.state("idle"), m.If(walk.started):
+            m.d.sync += walk.fetch.eq(1)
+            fsm.go("look")
+        with fsm.state("look"), m.If(walk.ready):
+            m.d.sync += out.start.eq(tally.count != 0)
+            fsm.go("step")
+        with fsm.state("step"), m.If(~out.start & ~out.busy):
+            m.d.sync += [walk.position.eq(Mux(at_end, 0, walk.position + 1)), walk.rows.eq(walk.rows ^ at_end)]
+            with m.If(at_end & walk.rows):
+                m.d.sync += walk.done.eq(1)
+                fsm.go("idle")
+            with m.Else():
                 m.d.sync += walk.fetch.eq(1)
-                m.next = "look"
-            with m.State("look"), m.If(walk.ready):
-                m.d.sync += out.start.eq(tally.count != 0)
-                m.next = "step"
-            with m.State("step"), m.If(~out.start & ~out.busy):
-                m.d.sync += [walk.position.eq(Mux(at_end, 0, walk.position + 1)), walk.rows.eq(walk.rows ^ at_end)]
-                with m.If(at_end & walk.rows):
-                    m.d.sync += walk.done.eq(1)
-                    m.next = "idle"
-                with m.Else():
-                    m.d.sync += walk.fetch.eq(1)
-                    m.next = "look"
+                fsm.go("look")
         return m
