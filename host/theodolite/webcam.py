@@ -39,7 +39,8 @@ class Webcam(EngineSource):
         found, image = capture.read()
         if not found:
             raise InputError(f"{self.name}: gives no picture")
-        self._shape, self.fps = image.shape, max(capture.get(cv2.CAP_PROP_FPS), 0) or Options.fps
+        self._shape, stated = image.shape, capture.get(cv2.CAP_PROP_FPS)
+        self.fps = stated if 1 <= stated <= 1000 else Options.fps  # streams may give their clock's rate, or none
         self._start_s, self.faults = time.perf_counter(), Counter(dropped_frames=0, stream_losses=0)
         self._newest: Queue[tuple[Plane, float] | str] = Queue()
         self._closing = threading.Event()

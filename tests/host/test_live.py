@@ -200,7 +200,7 @@ def pull_cable(live):
 
 def lose_bitstream(live):
     live.board.configured = False
-    live.run(4.0)
+    live.run(9.0)
     assert "no bitstream; run `theodolite flash`" in live.notices[-1]
     live.board.reset()
     live.board.configured = True
@@ -230,7 +230,7 @@ def test_tracking_resumes_within_two_seconds_with_its_settings(sensor, counter):
     OUTAGES[counter](live)
     back_s, frames = live.board.time_s, live.run(1.0)
     again_s = min(at for tracked in frames if tracked.rows[0].locked and (at := live.world_s(tracked.time_s)) > back_s)
-    print(f"{again_s - back_s:.2f} s")
+    print(f"locked again after {again_s - back_s:.2f} s")
     assert again_s - back_s < 2 and frames[-1].rows[0].locked and live.error(frames[-1]) < 1
     assert settings.items() <= live.board.sensor.registers.items() and live.counts()[counter] >= 1
     assert np.diff([tracked.time_s for tracked in live.frames]).min() > 0

@@ -54,7 +54,7 @@ class Meter:
             if report.kind is not Kind.HISTOGRAMS or report.frame < self._from_frame or not tracked.programs:
                 continue
             program, counts = tracked.programs[report.window], decode_counts(report.body)
-            if not shows_light(program) or counts.shape[1] != program.features.bins or not counts[Label.TARGET].any():
+            if not shows_light(program) or counts.shape[1] % BINS or not counts[Label.TARGET].any():
                 continue
             counts = counts.reshape(len(Label), BINS, -1).sum(axis=2)
             if math.isnan(row.x):

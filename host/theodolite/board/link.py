@@ -24,7 +24,8 @@ Steps = Generator[Event, None, T]
 MIN_PATIENCE_S, MAX_PATIENCE_S, PATIENCE_TRIPS = 0.1, 1.0, 20
 BUSY_S = 0.1  # on the device's clock, after which an answer is not merely queued
 NOISY_S = 5.0  # if bytes keep coming, but no frames
-TRIES, MAX_BACKOFF = 6, 4
+BATCH_BYTES, BATCH_S = 1024, 0.005
+TRIES, MAX_BACKOFF = 6, 16
 
 
 class Silence(InputError):
@@ -61,12 +62,15 @@ class Link:
         return self.clock.now(self.port.now())
 
     def poll(self) -> Steps[list[Report]]:
-        """Returns the answers that came."""
-        data = self.port.read()
-        if data:
-            self._heard_s = self.port.now()
+        """Returns the answers that came. The middle of a bulk report is not worth an event for each packet."""
+        endings, reports, data = self._decoder.endings, [], b""
+        end_s = self.port.now() + BATCH_S
+        while self._decoder.endings == endings and len(data) < BATCH_BYTES and (more := self.port.read()):
+            self._heard_s, data = self.port.now(), data + more
+            reports += self._decoder.feed(more)
+            if self._heard_s > end_s:
+                break
         yield Received(self.now(), data) if data and self.passing else Tick(self.now())
-        reports = self._decoder.feed(data)
         self.statuses += [report for report in reports if report.kind is Kind.STATUS]
         return [report for report in reports if report.kind is not Kind.STATUS]
 
@@ -150,8 +154,6 @@ class Link:
 
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> Steps[bool]:
         """Whether `until` came true in time. It sees a fresh `reply`."""
-        if until():
-            return True
         end_s = (yield from self.time()) + seconds
         while not until():
             if self.clock.time_s >= end_s:

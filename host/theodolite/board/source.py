@@ -94,6 +94,8 @@ class BoardSource:
         if not board.features:
             if options.method not in ("auto", "gilbert") or options.acquire or options.template:
                 raise InputError("this board's build has only --method gilbert, and no --acquire or --template")
+            if options.method == "auto":
+                self._notices.append("this board's build has only the gilbert method, so that is used")
             options, side = replace(options, method="gilbert"), WAITING_SHARE * height
             targets = targets or [((width - side) / 2, (height - side) / 2, side, side)]
         elif unattended:

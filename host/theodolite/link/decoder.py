@@ -68,6 +68,7 @@ class Decoder:
     def __init__(self, kinds: Iterable[Kind] = Kind) -> None:
         self._kinds = frozenset(kinds)
         self.errors = LinkErrors()
+        self.endings = 0  # packets that ended a report, of whatever kind
         self.frame_offset = 0  # a report's `frame`, less the device's number for it
         self.restart()
 
@@ -113,6 +114,7 @@ class Decoder:
         self._sequence = sequence
 
         kind, window, first, last, urgent = _tag(packet[_TAG])
+        self.endings += last
         if kind is None or kind not in self._kinds:
             return
         number = packet[_FRAME:_HEADER_BYTES]

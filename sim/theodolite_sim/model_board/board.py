@@ -3,20 +3,20 @@
 import math
 import zlib
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from theodolite_hdl.protocol import registers, service
+from theodolite_hdl.protocol import service
 from theodolite_hdl.protocol.commands import CRC_BYTES
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, Profile
-from theodolite_hdl.protocol.registers import Panel, Settings
-from theodolite_hdl.protocol.reports import Kind, PacketHeader, Stamp, Status
+from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.protocol.service import PAGE_BYTES, Camera, Drive, Measure, Operation, Reply, Request, Transfer
-from theodolite_sim.model.device import Model
+from theodolite_sim.model_board.device import Device
 from theodolite_sim.model_board.motors import Motors
 from theodolite_sim.model_board.wiring import Wiring
 from theodolite_sim.picture import Picture, Plane
@@ -67,60 +67,6 @@ def _seen(wiring: Wiring, timing: Timing, pins: Camera) -> _Seen:
     return _Seen(levels, len(lines) if framed else None, lines[-1] if lines else None)
 
 
-class _Device(Model):
-    """Makes a frame's reports at its end, when commits are applied on a board, and its status at its start."""
-
-    def __init__(self, profile: Profile) -> None:
-        super().__init__(profile)
-        self.urgent: deque[bytes] = deque()
-        self.bulk: deque[bytes] = deque()
-        self.missed = self.damaged = 0
-        self._stamp, self._number = Stamp(), 0
-
-    def _packets(self, kind: Kind, window: int, report: bytes) -> bytes:
-        if kind is not Kind.STATUS:
-            self.queue(kind, report[Stamp.length() :], window)
-        return b""
-
-    def queue(self, kind: Kind, body: bytes, window: int = 0) -> None:
-        frame, self._frame = self._frame, self._number
-        data, self._frame = super()._packets(kind, window, self._stamp.pack() + body), frame
-        while data:
-            size = PacketHeader.length() + data[2]
-            (self.urgent if kind.urgent else self.bulk).append(data[:size])
-            data = data[size + CRC_BYTES :]
-
-    def take(self, commands: bytes) -> list[bytes]:
-        immediate = self.registers.stage(commands)
-        if self._frame == 0 and not self._stamp.timestamp:
-            self.registers.apply_due(0)
-        return immediate
-
-    def begin(self, timestamp: int) -> None:
-        self._stamp, self._number = Stamp(timestamp, self.registers.commit), self._frame
-        counts = self._skipped, self.missed, self.registers.applied, self.registers.refused, self.damaged
-        self.queue(Kind.STATUS, Status(*(count & 0xFF for count in counts)).pack())
-
-    def end(self, picture: Picture) -> int:
-        """Returns the preview's step."""
-        settings, step = self._read(Settings, registers.SETTINGS_ADDRESS), self._read(Panel, registers.PANEL_ADDRESS)
-        (height, width), shape = picture.luma.shape, (settings.height, settings.width)
-        if (height, width) != shape:
-            # The fix has left before a missing or extra line is known of.
-            self._stamp.damaged, self.damaged = width != settings.width, self.damaged + 1
-            short = [(0, max(wanted - side, 0)) for wanted, side in zip(shape, (height, width), strict=True)]
-            picture = Picture(np.pad(picture.luma, short, "edge")[: settings.height, : settings.width])
-        if picture.luma.size:
-            self.expose(picture, self._stamp.timestamp)
-        else:
-            self.skip()
-        return step.preview_step
-
-    def skip(self) -> None:
-        self._frame += 1
-        self.registers.apply_due(self._frame)
-
-
 class ModelBoard:
     """Times are the world's, in seconds. `build` is the fields of `Reply` that say what the board is."""
 
@@ -140,11 +86,12 @@ class ModelBoard:
         self.reset()
 
     def reset(self, counter: int = 0) -> None:
-        self._device, self._zero_s = _Device(self.profile), self.time_s - counter / 1e6
+        self._device, self._zero_s = Device(self.profile), self.time_s - counter / 1e6
         self.motors = Motors()
         self._preview = bytearray(self.build.pages * PAGE_BYTES)
-        self._frame: Picture | None = None  # under way
-        self._frame_start_s = self._frame_end_s = self._link_free_s = self._measure_s = self.time_s
+        self._in_frame: deque[tuple[float, Callable[[], None]]] = deque()  # what the frame under way has yet to do
+        self._paused_s = 0.0
+        self._frame_start_s = self._link_free_s = self._measure_s = self.time_s
         self._answer: tuple[float, Reply] | None = None
         self._measure, self._sequence, self._miss_next = Measure.CLOCKS, 0, False
         self._sent = bytearray()
@@ -152,14 +99,14 @@ class ModelBoard:
 
     def pause_pixel_clock(self, seconds: float) -> None:
         self._frame_start_s += seconds
-        self._frame_end_s += seconds
+        self._paused_s += seconds
 
     def counter(self, time_s: float) -> int:
         return round((time_s - self._zero_s) * (1 + self.drift) * 1e6) % 2**32
 
     def next_s(self) -> float:
         """When something next happens by itself."""
-        frame_s = self._frame_end_s if self._frame else self._frame_start_s
+        frame_s = self._in_frame[0][0] + self._paused_s if self._in_frame else self._frame_start_s
         packet_s = self._link_free_s if self._device.urgent or self._device.bulk else math.inf
         return max(min(frame_s, packet_s, self._answer[0] if self._answer else math.inf), self.time_s)
 
@@ -169,9 +116,9 @@ class ModelBoard:
             self.time_s = next_s
             if self._answer and self._answer[0] <= next_s:
                 self._reply(self._answer[1])
-            elif self._frame and self._frame_end_s <= next_s:
-                self._end_frame(self._frame)
-            elif not self._frame and self._frame_start_s <= next_s:
+            elif self._in_frame and self._in_frame[0][0] + self._paused_s <= next_s:
+                self._in_frame.popleft()[1]()
+            elif not self._in_frame and self._frame_start_s <= next_s:
                 self._begin_frame()
             else:
                 self._send((self._device.urgent or self._device.bulk).popleft())
@@ -192,27 +139,31 @@ class ModelBoard:
         if not (seen.lines and seen.line_bytes):
             return
         if self._miss_next:
-            self._miss_next, self._device.missed = False, self._device.missed + 1
-            self._device.skip()
+            self._miss_next = False
+            self._device.miss()
             return
         axes = self.motors.advance(self.time_s) if self.motors.drive else None
         bus = self.sensor.frame(self.time_s)[: seen.lines, : seen.line_bytes]
-        if self.wiring != Wiring():
-            bus = self.wiring.bytes_arriving[bus]
-        self._frame = _picture(bus, self._pins)
-        self._frame_end_s = self.time_s + timing.active_lines * timing.line_s
+        picture = _picture(bus if self.wiring == Wiring() else self.wiring.bytes_arriving[bus], self._pins)
         if self.flaws:
             self._miss_next = self.flaws[0] is Flaw.SHORT_FRAME  # it ends only where the next begins
-            self._frame = Picture(_flawed(self._frame.luma, self.flaws.popleft()))
-        self._device.begin(self.counter(self.time_s))
+            picture = Picture(_flawed(picture.luma, self.flaws.popleft()))
+        self._process(picture, timing)
         if axes:
             self._device.queue(Kind.AXES, axes.pack())
 
-    def _end_frame(self, picture: Picture) -> None:
-        self._frame = None
-        if step := self._device.end(picture):
+    def _process(self, picture: Picture, timing: Timing) -> None:
+        device = self._device
+        if step := device.preview_step:
             reduced = picture.luma[::step, ::step].tobytes()[: len(self._preview)]
             self._preview[: len(reduced)] = reduced
+        jobs: list[tuple[int, Callable[[], None]]] = [
+            (rows, partial(device.queue, kind, body, window))
+            for rows, kind, body, window in device.begin(picture, self.counter(self.time_s))
+        ]
+        jobs.append((timing.active_lines, device.end))
+        self._in_frame.extend((self.time_s + rows * timing.line_s, job) for rows, job in jobs)
+        self._paused_s = 0.0
 
     def receive(self, data: bytes) -> None:
         for command in self._device.take(data) if self.configured else ():
