@@ -1,5 +1,7 @@
 """Errors that users can put right."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,4 +16,6 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f"{error.name} is not installed; run `pip install '.[{extra}]'` in the checkout") from error
+        # By path: the bare name may mean another project to a package index.
+        command = f'{shlex.quote(sys.executable)} -m pip install ".[{extra}]"'
+        raise InputError(f"{error.name} is not installed; in a checkout of theodolite, run `{command}`") from error

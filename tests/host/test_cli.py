@@ -107,6 +107,13 @@ def test_rows_before_acquisition_have_no_position(tmp_path):
     assert table[-1]["locked"] == "1" and float(table[-1]["x"]) == pytest.approx(98, abs=1)
 
 
+def test_start_and_end_trim_the_clip(clip, tmp_path):
+    assert track(clip, "--box", "32,42,16,16", "--start", "0:00.4", "--end", 1, "--out", tmp_path / "t.csv") == 0
+    table = rows(tmp_path / "t.csv")
+    assert [(row["frame"], row["time_s"]) for row in table[::14]] == [("0", "0.000000"), ("14", "0.560000")]
+    assert len(table) == 15 and float(table[-1]["x"]) == pytest.approx(68, abs=0.5)
+
+
 def test_a_box_may_overhang_the_picture(clip, tmp_path):
     assert track(clip, "--box", "-4,40,34,20", "--out", tmp_path / "t.csv") == 0
     assert float(rows(tmp_path / "t.csv")[-1]["x"]) == pytest.approx(98, abs=1)
@@ -130,6 +137,11 @@ def test_a_box_may_overhang_the_picture(clip, tmp_path):
         ("clip.avi --template missing.png", "missing.png: no such file"),
         ("clip.avi --point 1,1 --point 2,2 --point 3,3", "one or two targets"),
         ("clip.avi --point 9,9 --fps 0", "fps"),
+        ("clip.avi --point 9,9 --start 1:00", "no frame from 60 s"),
+        ("clip.avi --point 9,9 --start 1 --end 0.5", "before the end"),
+        ("clip.avi --point 9,9 --end soon", "expected seconds"),
+        ("clip.avi --point 9,9 --udp 70000", "expected HOST:PORT"),
+        ("clip.avi --point 9,9 --record clip.avi", "is the input"),
         ("clip.avi --point 9,9 --video nowhere/v.mp4", "folder does not exist"),
         ("clip.avi --point 9,9 --video v.txt", "must end in"),
         ("clip.avi --point 9,9 --video clip.avi", "is the input"),

@@ -223,6 +223,19 @@ def test_stray_images_are_passed_over(tmp_path, caplog):
     assert np.array_equal(lumas(folder), [*map(clean, range(12))]) and "passed over 3" in caplog.text
 
 
+def test_names_with_hashes_are_not_strays(tmp_path):
+    for number, digit in enumerate("0123456789abcdef"):
+        cv2.imwrite(str(tmp_path / f"{number}_{digit}.png"), clean(number))
+    assert len(Clip(tmp_path, FPS).files) == 16
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ser"])
+def test_rubbish_is_refused(tmp_path, name):
+    (tmp_path / name).write_text("not a picture")
+    with pytest.raises(theodolite.InputError, match="cannot be decoded"):
+        lumas(tmp_path / name)
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.ser", "folder"])
 def test_start_and_end_give_the_frames_of_a_trimmed_copy(tmp_path, name):
     images, path = [clean(n % FRAMES) for n in range(70)], tmp_path / name

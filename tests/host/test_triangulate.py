@@ -41,7 +41,9 @@ def peaks(seed=0):
     return path[:, 2].max(), np.linalg.norm(np.gradient(path, times, axis=0), axis=1).max()
 
 
-def station(folder, number, seed=0, times=None, late_s=0.0, utc=False, turn=(0, 0), lost=(0, 0), false=(0, 0), site=None):
+def station(
+    folder, number, seed=0, times=None, late_s=0.0, utc=False, turn=(0, 0), lost=(0, 0), false=(0, 0), site=None
+):
     """The arguments for a station with 0.005 degrees of noise."""
     times = np.arange(0, 22, 1 / 60) if times is None else times
     offsets = true_path(times, seed) - PLACES[number] if site is None else (true_path(times) - site[0]) @ site[1].T
@@ -64,7 +66,10 @@ def station(folder, number, seed=0, times=None, late_s=0.0, utc=False, turn=(0, 
 def triangulate(tmp_path, capsys):
     def run(*stations, more=()):
         out = tmp_path / "path.csv"
-        assert main(["triangulate", *(word for each in stations for word in each), "--json", "--out", str(out), *more]) == 0
+        assert (
+            main(["triangulate", *(word for each in stations for word in each), "--json", "--out", str(out), *more])
+            == 0
+        )
         return json.loads(capsys.readouterr().out), np.genfromtxt(out, delimiter=",", names=True)
 
     return run
@@ -74,6 +79,7 @@ def assert_right(summary, seed=0):
     apogee, speed = peaks(seed)
     assert summary["apogee"]["m"] == pytest.approx(apogee, rel=0.001) and summary["apogee"]["seen"]
     assert summary["top_speed"]["m_s"] == pytest.approx(speed, rel=0.01)
+    assert abs(summary["top_speed"]["m_s"] - speed) < 2 * summary["top_speed"]["sigma_m_s"] < 0.03 * speed
 
 
 def test_two_stations_give_the_path_and_its_peaks(tmp_path, triangulate):
@@ -101,9 +107,22 @@ def test_losses_and_false_locks_do_not_bend_the_path(tmp_path, triangulate):
 
 
 def test_a_third_station_covers_for_another_and_outvotes_it(tmp_path, triangulate):
-    summary, path = triangulate(station(tmp_path, 0, false=(15, 19)), station(tmp_path, 1, lost=(9, 13)), station(tmp_path, 2))
+    summary, path = triangulate(
+        station(tmp_path, 0, false=(15, 19)), station(tmp_path, 1, lost=(9, 13)), station(tmp_path, 2)
+    )
     assert_right(summary)
     assert len(path) == 22 * 60 and summary["stations"][0]["residual_rms_deg"] > 0.3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_two_stations_on_the_virtual_range_find_the_apogee(tmp_path, triangulate, seed):
+    stations = []
+    for place in ("0,-300", "-400,100"):
+        out = str(tmp_path / f"track {place}.csv")
+        assert main(["simulate", "rocket", "--seed", str(seed), "--from", place, "--seconds", "19", "--out", out]) == 0
+        stations.append(["--station", out, f"{place},0"])
+    assert_right(triangulate(*stations)[0], seed)
 
 
 def test_an_apogee_that_was_not_seen_is_not_claimed(tmp_path, capsys):
@@ -136,7 +155,7 @@ def test_sites_far_apart_allow_for_the_earths_curve(tmp_path, triangulate):
 
 
 def test_a_track_saved_by_a_spreadsheet_gives_the_same(tmp_path, triangulate):
-    stations = station(tmp_path, 0), station(tmp_path, 1)
+    stations = [station(tmp_path, number, times=np.arange(0, 5, 0.05), utc=True) for number in (0, 1)]
     clean, file = triangulate(*stations)[0], tmp_path / "station 1.csv"
     text = file.read_text().replace(",", ";").replace(".", ",").replace("azimuth_deg", "Azimuth (°)")
     for encoding in ("cp1252", "utf-16", "utf-8-sig"):

@@ -22,7 +22,7 @@ __all__ = ["Clip", "Frame", "Plane"]
 
 IMAGE_ENDINGS = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 INDEXED_FORMATS = ("mov", "matroska")  # a seek in the others may land late
-STRAY_SHARE = 0.1
+STRAY_SHARE, FEW_STRAYS = 0.1, 5
 SLACK_S = 1e-6  # times are rounded
 
 Timed = tuple[av.VideoFrame | NDArray, float]
@@ -41,8 +41,10 @@ def _images(folder: Path) -> list[Path]:
     if not images:
         raise InputError(f"{folder}: the folder holds no images ({' '.join(sorted(IMAGE_ENDINGS))})")
     patterns, endings = Counter(map(_pattern, images)), Counter(image.suffix.lower() for image in images)
-    most = max(patterns.values())
-    few = max(STRAY_SHARE * most, 1) if most > 2 else 0
+    few = max(STRAY_SHARE * max(patterns.values()), 1)
+    # If many names are odd, as names with hashes are, then none is.
+    if sum(count for count in patterns.values() if count <= few) > min(max(few, FEW_STRAYS), (len(images) - 1) / 2):
+        few = 0
     # Of 7.png and 7.jpg, the commoner kind is the frame.
     ranked = sorted(images, key=lambda image: (endings[image.suffix.lower()], image.suffix.lower()))
     frames = set({image.stem: image for image in ranked if patterns[_pattern(image)] > few}.values())
@@ -148,10 +150,16 @@ class Clip:
         """FFmpeg reads only the first page of a TIFF."""
         from PIL import Image, ImageSequence
 
+        try:
+            with Image.open(self.path) as stack:
+                pages = getattr(stack, "n_frames", 1)
+        except (OSError, TypeError, Image.DecompressionBombError):
+            pages = 1  # FFmpeg reads it, or says what is wrong
+        if pages == 1:
+            yield from self._video()
+            return
+        self._expect(pages)
         with Image.open(self.path) as stack:
-            if getattr(stack, "n_frames", 1) == 1:
-                yield from self._video()
-                return
             for number, page in enumerate(ImageSequence.Iterator(stack)):
                 if page.mode in ("I", "F"):
                     raise InputError(f"{self.path}: has 32-bit or signed samples; save it as unsigned 16-bit")

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +24,8 @@ NUMBERS = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{other}'\u2019\s]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
+UNGROUP = {mark: re.compile(rf"[^\deE+\-{mark}]") for mark in NUMBERS}
+BLANKS = ("", "nan", "na", "#n/a")
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
@@ -77,17 +80,23 @@ class Table:
 
     def numbers(self, name: str, blanks: bool = False) -> NDArray[np.float64]:
         """Finite, or with `blanks`, NaN where a cell is empty."""
-        form, values = NUMBERS[self._mark], np.full(len(self), np.nan)
-        grouping = re.compile(rf"[^\deE+\-{self._mark}]")
-        for row, cell in enumerate(self._columns[name]):
-            if cell or not blanks:
-                try:
-                    values[row] = float(grouping.sub("", cell := _bare(cell)).replace(",", "."))
-                except ValueError:
-                    values[row] = math.nan
-                if not (form.fullmatch(cell) and math.isfinite(values[row])):
-                    raise self.error(row, f"{name} is {cell[:40]!r}, not a number such as 12{self._mark}5")
+        cells = self._columns[name]
+        rows = [row for row, cell in enumerate(cells) if not (blanks and cell.casefold() in BLANKS)]
+        values = np.full(len(self), np.nan)
+        if self._mark == ".":
+            with suppress(ValueError):  # plain numbers, all at once
+                values[rows] = [float(cells[row]) for row in rows]
+        for row in np.compress(~np.isfinite(values[rows]), rows).tolist():
+            values[row] = self._number(_bare(cells[row]))
+            if not math.isfinite(values[row]):
+                raise self.error(row, f"{name} is {cells[row][:40]!r}, not a number such as 12{self._mark}5")
         return values
+
+    def _number(self, cell: str) -> float:
+        with suppress(ValueError):
+            if NUMBERS[self._mark].fullmatch(cell):
+                return float(UNGROUP[self._mark].sub("", cell).replace(",", "."))
+        return math.nan
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         words = [{"true": "1", "false": "0"}.get(cell.casefold(), cell) for cell in self._columns[name]]
@@ -142,7 +151,8 @@ def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[
     columns: dict[str, list[str]] = {name: [] for name in places}
     lines = []
     for line, cells in rows:
-        if cells == header or cells[0].startswith("#"):
+        units = not lines and not any(re.match(r"[^\w/^]*\d", cell) for cell in cells)
+        if units or cells == header or cells[0].startswith("#"):
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: has {len(cells)} cells under {len(header)} headings")

@@ -17,6 +17,7 @@ from theodolite.media.table import ANGLES, COLUMNS, Row, rounded, utc_text
 from theodolite.media.video_writer import VideoWriter
 from theodolite.outputs import Destinations
 from theodolite.outputs.files import check_outputs, new_recording, unused
+from theodolite.outputs.interrupts import Uninterrupted
 from theodolite.outputs.scene import Picture, Scene
 from theodolite.outputs.sinks import CsvSink, Sink, StdoutSink, UdpSink, VideoSink
 from theodolite.session import Output, Session, Tracked
@@ -74,7 +75,7 @@ class Outputs:
         if wanted.record and wanted.record.exists():
             raise InputError(f"{wanted.record}: exists, and a recording never overwrites a file")
         with ExitStack() as stack:
-            self._stack = stack
+            self._stack, self._uninterrupted = stack, Uninterrupted(stack)
             if self._live:
                 stack.callback(sys.setswitchinterval, sys.getswitchinterval())
                 sys.setswitchinterval(LIVE_SWITCH_S)
@@ -116,6 +117,10 @@ class Outputs:
             raise InputError("; ".join(self._failures))
 
     def __call__(self, event: Event, output: Output) -> None:
+        with self._uninterrupted:  # so that the CSV and the recording end on the same frame
+            self._observe(event, output)
+
+    def _observe(self, event: Event, output: Output) -> None:
         self._preview = output.preview or self._preview
         setup, picture = self._session.setup, self._picture() if self._picture and output.frames else None
         scenes = [

@@ -71,7 +71,7 @@ class Scene:
         image = np.full((self.height, self.width, 3), BLANK, np.uint8)
         if self.preview:
             step = self.preview.step  # its samples are of pixels, not of squares
-            overlay.paste(image, self.preview.luma, -(step // 2) * (1 + 1j), step)
+            overlay.paste(image, np.pad(self.preview.luma, (0, 1), "edge"), -(step // 2) * (1 + 1j), step)
         for report, program in self._reports(Kind.CELLS):
             if program.cells.step and program.cells.source == Source.CHIP:
                 chip = decode_cells(report.body, program.cells)

@@ -15,7 +15,7 @@ from theodolite.triangulation.smoother import Fit, intersect, misses
 LEAST_STEP_S, MOST_STEPS = 1 / 120, 2_000_000
 LEAST_CROSSING_DEG, MOST_MISS_DEG = 0.2, 2.0
 LEAST_STEPS, LONGEST_GAP_STEPS = 8, 150
-DRAWS = 100
+DRAWS, CORNER_STEPS = 100, 4
 
 
 class Flight(NamedTuple):
@@ -47,7 +47,9 @@ def _piece(
     fit = Fit(stations, directions, weights, rough, step)
     velocities = np.gradient(fit.positions, step, axis=0, edge_order=2)
     headings = velocities / np.maximum(np.linalg.norm(velocities, axis=1, keepdims=True), 1e-9)
-    variances, speed_variances = np.zeros_like(rough), np.zeros(len(rough))
+    # A corner in the speed, as at burn-out, falls between frames and is rounded off.
+    gains = np.diff(np.pad(np.linalg.norm(velocities, axis=1), CORNER_STEPS, "reflect", reflect_type="odd"))
+    variances, speed_variances = np.zeros_like(rough), ((gains[2 * CORNER_STEPS - 1 :] - gains[: len(rough)]) / 2) ** 2
     for error in fit.errors(DRAWS, alignment):
         variances += error**2 / DRAWS
         speed_variances += (np.gradient(error, step, axis=0) * headings).sum(axis=1) ** 2 / DRAWS

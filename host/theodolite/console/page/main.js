@@ -116,8 +116,8 @@ function show(update, bitmap) {
   showTargets(update);
   showControls(update);
   errors = plotErrors($("errors"), errors.concat(update.errors), update.rows[0]?.time_s ?? 0);
-  const count = (value) => (typeof value === "number" ? Number(value.toFixed(2)) : (value ?? "–"));
-  list("health", Object.entries(update.health ?? {}).map(([name, value]) => [words(name), count(value)]));
+  const counts = Object.entries(update.health ?? {}).filter(([, value]) => value);
+  list("health", counts.map(([name, value]) => [words(name), Number(value.toFixed(2))]));
   const notices = update.notices.filter(([age]) => age < NOTICE_S).map(([, text]) => text);
   if ($("notices").textContent !== notices.join("")) $("notices").replaceChildren(...notices.map((text) => element("li", text)));
   const frameless = update.frameless_s > SILENCE_S && !update.paused && "No frames are coming.";

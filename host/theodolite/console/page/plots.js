@@ -25,7 +25,7 @@ export function plotErrors(canvas, all, now) {
   const { pen, width, height } = clear(canvas);
   const worst = Math.max(2, ...points.map(([, right, up]) => Math.max(Math.abs(right), Math.abs(up))));
   const decade = 10 ** Math.floor(Math.log10(worst));
-  const reach = decade * [1, 2, 5, 10].find((step) => step * decade >= worst);
+  const reach = decade * [1, 2, 5, 10].find((step) => step * decade > worst);
   const across = (time) => width * (1 + (time - now) / SPAN_S);
   pen.fillStyle = UNLOCKED;
   points.forEach(([time, , , locked], n) => {

@@ -1,0 +1,354 @@
+"""The console's server, and its page in a real browser."""
+
+import asyncio
+import json
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from urllib.parse import urlsplit
+
+import aiohttp
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.host.operating import HEIGHT, SECOND, WIDTH, centre, luma, rows, run, write_folder
+from theodolite import InputError
+from theodolite.cli import main
+from theodolite.console.access import Access
+from theodolite.console.server import Console
+from theodolite.events import Action
+from theodolite.link.preview import Preview
+from theodolite.media.table import COLUMNS, rounded
+from theodolite.outputs import Destinations
+from theodolite.outputs.scene import Scene
+from theodolite.recording.replay import Replay
+from theodolite.session import Tracked
+from theodolite.target_track import Estimate
+from theodolite_sim.picture import Picture
+
+ANY_PORT = "127.0.0.1", 0
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu", "--disable-quic"]
+STATUS = {
+    "health": {"lost_packets": 3},
+    "mount": {"azimuth_deg": 12.5, "elevation_deg": 40.0, "engaged": False, "mode": "stopped", "fault": ""},
+    "exposure": {"ms": 2.0, "gain": 1.0, "auto": True},
+    "recording": None,
+}
+
+
+class Bench:
+    """A console with no loop behind it."""
+
+    def __init__(self):
+        self.actions = SimpleQueue()
+        self.console = Console(ANY_PORT, self.actions)
+        (self.url,) = self.console.urls
+
+    def show(self, frame, rotation_deg=0.0, **seen):
+        row = replace(Estimate.unknown(frame, frame / 30, 0), rotation_deg=rotation_deg)
+        tracked = Tracked(frame, row.time_s, None, [row], (), 0, [])
+        table = [rounded({name: getattr(row, name) for name in COLUMNS})]
+        self.console.show(
+            [Scene(WIDTH, HEIGHT, tracked, table, **seen or {"picture": Picture(luma(frame))})], True, STATUS.copy
+        )
+
+    def next(self, *, but=()):
+        while (action := self.actions.get(timeout=10)) in but:
+            pass
+        return action
+
+
+@pytest.fixture
+def bench():
+    bench = Bench()
+    with closing(bench.console):
+        bench.show(0)
+        yield bench
+
+
+def action(name, *values, **more):
+    return Action(0.0, name, values, **more)
+
+
+def converse(url, talk, **headers):
+    async def connected():
+        headers.setdefault("Origin", url.rstrip("/"))
+        async with aiohttp.ClientSession() as client, client.ws_connect(url + "link", headers=headers) as link:
+            return await talk(link)
+
+    return asyncio.run(connected())
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "http://example.org"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": ""},
+        {"Host": "example.org", "Origin": "http://example.org"},
+    ],
+)
+def test_another_site_cannot_steer(bench, headers):
+    with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+        converse(bench.url, lambda link: link.send_json({"name": "engage"}), **headers)
+    assert bench.actions.empty()
+
+
+def test_beyond_loopback_every_request_needs_the_token():
+    access, host = Access("0.0.0.0", "0.0.0.0", 8470), "192.168.4.2:8470"
+    assert len(access.prefix) > 20 and access.prefix != Access("0.0.0.0", "0.0.0.0", 8470).prefix
+    assert access.urls and all(url.endswith(access.prefix) for url in access.urls)
+    assert not access.refusal(access.prefix + "link", host, f"http://{host}", steering=True)
+    for path in ("/", "/link", "/é", access.prefix[:-2] + "/link"):
+        assert access.refusal(path, host, f"http://{host}", steering=False)
+    assert access.refusal(access.prefix, "example.org:8470", None, steering=False)
+
+
+def test_it_listens_on_loopback_and_names_a_port_that_is_taken():
+    with closing(Console(None, None)) as first, closing(Console(None, None)) as second:
+        one, other = (urlsplit(console.urls[0]) for console in (first, second))
+        assert one.hostname == other.hostname == "127.0.0.1" and one.port != other.port
+        with pytest.raises(InputError, match=f"cannot listen on 127.0.0.1:{one.port}"):
+            Console((one.hostname, one.port), None)
+
+
+def test_malformed_requests_reach_nothing(bench):
+    async def talk(link):
+        for text in (
+            "{",
+            '{"name": "launch"}',
+            '{"name": "jog", "values": [2, 0]}',
+            '{"name": "jog", "values": [NaN, 0]}',
+            '{"name": "pick", "values": [1]}',
+            '{"name": "release", "target": 2}',
+            '{"name": "exposure", "values": [0, 1]}',
+            '{"name": "stop"}',
+        ):
+            await link.send_str(text)
+
+    converse(bench.url, talk)
+    assert bench.next() == action("stop")
+
+
+def test_a_jog_ends_when_its_browser_goes_away(bench):
+    converse(bench.url, lambda link: link.send_json({"name": "jog", "values": [0.5, -1]}))
+    assert [bench.next(), bench.next()] == [action("jog", 0.5, -1), action("jog", 0, 0)]
+
+
+def test_a_browser_that_stops_reading_holds_up_neither_the_loop_nor_a_stop_nor_the_exit():
+    bench = Bench()
+    address = urlsplit(bench.url)
+
+    def framed(name):
+        text = json.dumps({"name": name}).encode()
+        return bytes([0x81, 0x80 | len(text), 0, 0, 0, 0]) + text
+
+    with socket.socket() as stalled, closing(bench.console):
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.connect((address.hostname, address.port))
+        stalled.sendall(
+            f"GET /link HTTP/1.1\r\nHost: {address.netloc}\r\nOrigin: http://{address.netloc}\r\nUpgrade: websocket\r\n"
+            f"Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
+        )
+        assert stalled.recv(12) == b"HTTP/1.1 101"
+        bench.console.notify("." * 2_000_000)  # so that a few updates fill every buffer
+        for frame in range(10):
+            stalled.sendall(framed("next"))
+            bench.show(frame)
+            time.sleep(0.05)
+        stalled.sendall(framed("stop"))
+        assert bench.next() == action("stop")
+
+        async def talk(link):
+            await link.send_json({"name": "next"})
+            return json.loads((await link.receive_bytes()).split(b"\n")[0])
+
+        assert converse(bench.url, talk)["rows"][0]["frame"] == 9
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    with closing(browser.new_page(viewport={"width": 1280, "height": 800})) as page:
+        errors, hosts = [], set()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+    assert not errors and hosts <= {"127.0.0.1", None}
+
+
+def on_screen(page, position, width=WIDTH):
+    box = page.locator("#picture").bounding_box()
+    position = complex(box["x"], box["y"]) + position * box["width"] / width
+    return position.real, position.imag
+
+
+def showing(page, frame):
+    expect(page.locator("#picture")).to_have_attribute("data-frame", str(frame))
+
+
+def test_a_pick_is_on_the_frame_that_was_seen(bench, page):
+    page.goto(bench.url)
+    showing(page, 0)
+    page.mouse.move(*on_screen(page, 90 + 110j))
+    page.mouse.down()
+    bench.show(50)
+    expect(page.locator("#readings")).to_contain_text("frame 50")
+    page.mouse.move(*on_screen(page, 120 + 130j))
+    page.mouse.up()
+    pick = bench.next()
+    assert (pick.name, pick.frame, pick.target) == ("pick", 0, 0) and pick.values == pytest.approx(
+        (90, 110, 30, 20), abs=1
+    )
+
+    showing(page, 50)
+    bench.show(60, preview=Preview(55, 4, luma(55)[::4, ::4]))
+    showing(page, 55)
+    page.click("#target-1")
+    page.mouse.click(*on_screen(page, 200 + 40j))
+    pick = bench.next()
+    assert (pick.frame, pick.target) == (55, 1) and pick.values == pytest.approx((200, 40), abs=1)
+
+    page.click("#upright")
+    bench.show(70, rotation_deg=90.0)
+    showing(page, 70)
+    page.mouse.click(*on_screen(page, 210 + 120j))
+    assert bench.next().values == pytest.approx((160, 70), abs=1)
+
+
+def test_buttons_and_keys(bench, page):
+    page.goto(bench.url)
+    showing(page, 0)
+    expect(page.locator("#health")).to_have_text("lost packets3")
+    page.click("#engage")
+    page.keyboard.press("Space")  # with the focus on Engage
+    for key in "dtr":
+        page.keyboard.press(key)
+    page.fill("[name=ms]", "0.5")
+    page.keyboard.press("Enter")
+    for button in ("#automatic", "#record", "#stop"):
+        page.click(button)
+    expected = [action("engage"), action("stop"), action("nudge", 3, 0), action("release", target=1)]
+    expected += [action("exposure", 0.5, 1), action("exposure"), action("record", 1), action("stop"), action("stop")]
+    assert [bench.next() for _ in expected] == expected
+
+    page.locator("#speed").fill("0")
+    page.keyboard.down("ArrowLeft")
+    assert bench.next() == bench.next() == action("jog", -1, 0)
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    assert bench.next(but=[action("jog", -1, 0)]) == action("jog", 0, 0)
+    page.hover("[aria-label='Jog up']")
+    page.mouse.down()
+    assert bench.next() == action("jog", 0, 1)
+    page.goto("about:blank")
+    assert bench.next(but=[action("jog", 0, 1)]) == action("jog", 0, 0)
+
+
+def test_a_gamepad(bench, page):
+    page.add_init_script(
+        "pad = {mapping: 'standard', axes: [1, 0], buttons: Array.from({length: 16}, () => ({pressed: false}))};"
+        "navigator.getGamepads = () => [null, pad]"
+    )
+    page.goto(bench.url)
+    showing(page, 0)
+    page.locator("#speed").fill("0")
+    with pytest.raises(Empty):  # a stick that was never seen at rest
+        bench.actions.get(timeout=0.3)
+    page.evaluate("pad.axes = [0.1, 0]; pad.buttons[9].pressed = true")
+    assert bench.next() == action("engage")
+    page.evaluate("pad.axes = [0.1, -1]")
+    assert bench.next() == action("jog", 0, 1)
+    page.evaluate("pad.buttons[1].pressed = true")
+    assert [bench.next(but=[action("jog", 0, 1)]), bench.next()] == [action("stop"), action("jog", 0, 0)]
+
+
+def test_on_a_phone_nothing_overflows_and_stop_stays_in_reach(bench, page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    bench.console.notify("<img src=x> " + "long" * 40)
+    page.goto(bench.url)
+    expect(page.locator("#notices")).to_contain_text("<img src=x>")
+    page.locator("summary").scroll_into_view_if_needed()
+    expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
+    stop = page.locator("#stop").bounding_box()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360 and stop["width"] > 100 and stop["height"] > 60
+
+
+@contextmanager
+def command(page, *words):
+    """Runs it with a console, and opens that."""
+    with subprocess.Popen(
+        [sys.executable, "-m", "theodolite", *words, "--listen", "0"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            page.goto(next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line))))
+            yield process
+            expect(page.locator("#state")).to_have_text("Ended")
+            process.wait(30)
+        finally:
+            process.kill()
+
+
+def test_a_clip_waits_for_a_click_and_is_then_followed(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with command(page, "track", write_folder(tmp_path / "clip", 60), "--out", "t.csv") as process:
+        showing(page, 0)
+        expect(page.locator("#pause")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#stop")).to_be_hidden()
+        page.mouse.click(*on_screen(page, centre(0)))
+    last = rows(Path("t.csv"))[-1]
+    assert process.returncode == 0 and (last["frame"], last["locked"]) == ("59", "1")
+    assert complex(float(last["x"]), float(last["y"])) == pytest.approx(centre(59), abs=1)
+
+
+def test_a_replay_can_be_watched_but_not_steered(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(Destinations(record=Path("a.mcap")), 120, actions={5: action("pick", SECOND.real, SECOND.imag, target=1)})
+    with command(page, "replay", "a.mcap") as process:
+        expect(page.locator("#readings")).to_contain_text("Target 1tracking")
+        page.keyboard.press("p")
+        expect(page.locator("#pause")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#release")).to_be_hidden()
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+
+
+def test_a_click_on_the_pad_is_followed_then_replayed_and_reported(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with command(page, "simulate", "rocket") as process:
+        page.wait_for_selector("#picture[data-frame]")
+        (track,) = Path("recordings").glob("*.csv")
+        pad = rows(track)[0]
+        page.mouse.click(*on_screen(page, complex(float(pad["true_x"]), float(pad["true_y"])), 640))
+        expect(page.locator("#readings")).to_contain_text(re.compile(r"Az, el[\d.]+°, [2-8]\d\."), timeout=90_000)
+        expect(page.locator("#state")).to_have_text("Locked")
+        process.send_signal(signal.SIGINT)
+    assert abs(float(rows(track)[-1]["true_y"]) - 240) < 40
+
+    replay = Replay(track.with_suffix(".mcap"))
+    replay.to(Destinations(Path("again.csv")))
+    assert replay.matching and Path("again.csv").read_bytes() == track.read_bytes()
+
+    assert main(["report"]) == 0
+    page.goto(track.with_suffix(".html").absolute().as_uri())
+    expect(page.get_by_text("Highest elevation")).to_be_visible()
+    assert page.get_by_alt_text("Trajectory").evaluate("image => image.naturalWidth") > 0

@@ -1,0 +1,207 @@
+"""Recording, replay and the live outputs."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+
+from tests.host.operating import SECOND, centre, rows, run
+from theodolite import InputError
+from theodolite.cli import main
+from theodolite.events import EVENTS, Action, Exposure, Notice, Received, Restart, Tick, Utc
+from theodolite.mounts import Optics, Reading
+from theodolite.outputs import Destinations
+from theodolite.recording import recorder
+from theodolite.recording.format import decode_event, encode_event
+from theodolite.recording.replay import Replay
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = Path(__file__).parent / "samples"
+ACTIONS = {
+    8: Action(0, "pick", (SECOND.real, SECOND.imag), target=1, frame=5),
+    20: Action(0, "nudge", (2, -1)),
+    30: Action(0, "release", target=1),
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def replayed(path):
+    """The CSV, and whether it was worked out again."""
+    replay = Replay(Path(path))
+    replay.to(Destinations(out=Path("again.csv")))
+    return Path("again.csv").read_text(), replay.matching
+
+
+def in_another_process(call, before=""):
+    script = f"from tests.host.test_recording import *\n{before}\n{call}"
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=-1, stderr=-1, text=True)
+
+
+def test_every_kind_of_event_comes_back_exactly():
+    events = [
+        Tick(0.1 + 0.2),
+        Received(1 / 3, b"\0\xff", True),
+        Restart(1.0, 2**32 - 1),
+        Utc(1.0, 1.9e9 + 1e-6, 1.00002),
+        Exposure(1.0, np.float64(0.002), 1.5, np.True_),
+        Reading(1.0, (359.99, -1e-9), Optics(zoom=0.5)),
+        Action(1.0, "pick", (1.5, 2.0), 1, 7),
+        Notice(1.0, "câble"),
+    ]
+    assert {type(event) for event in events} == set(EVENTS.values())
+    assert [decode_event(*encode_event(event)) for event in events] == events
+
+
+@pytest.mark.parametrize(("method", "pictured"), [("auto", True), ("auto", False), ("gilbert", False)])
+def test_replay_works_out_the_same_csv_and_draws_a_video(method, pictured, capsys):
+    run(Destinations(recording=True), actions=ACTIONS, method=method, pictured=pictured)
+    (path,) = Path("recordings").glob("*.mcap")
+    original = path.with_suffix(".csv")
+    assert any(row["target"] == row["locked"] == "1" for row in rows(original))
+    assert replayed(path) == (original.read_text(), True)
+
+    assert main(["replay"]) == 0
+    out, video = capsys.readouterr().out.split()[1:]
+    assert Path(out).read_text() == original.read_text()
+    with av.open(video) as container:
+        frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in container.decode(video=0)]
+    x, y = int(centre(38).real), int(centre(38).imag)
+    near = frames[38][y - 30 : y + 30, x - 30 : x + 30]
+    assert len(frames) == 40 and (near[..., 1] - near[..., 0] > 60).any()
+    if method == "auto":  # the target shows in the picture, or else in its chip
+        assert near[28:32, 28:32].min() < 75 and np.median(near[20:40, 20:40]) > 130
+
+
+def test_any_mcap_reader_can_open_it():
+    run(Destinations(record=Path("a.mcap")), 10, actions=ACTIONS)
+    with Path("a.mcap").open("rb") as file:
+        reader = make_reader(file, validate_crcs=True)
+        assert [each.metadata["format"] for each in reader.iter_metadata()] == ["1"]
+        assert [json.loads(message.data)["rows"][0]["frame"] for *_, message in reader.iter_messages(["/rows"])] == [
+            *range(10)
+        ]
+
+
+def test_the_stored_sample_of_format_1_still_opens():
+    assert replayed(SAMPLES / "format-1.mcap")[0] == (SAMPLES / "format-1.csv").read_text()
+
+
+def test_a_release_that_tracks_otherwise_gives_the_recorded_rows(monkeypatch, capsys):
+    run(Destinations(Path("t.csv"), record=Path("a.mcap")), actions=ACTIONS)
+    monkeypatch.setattr("theodolite.target_track.SEEN_CONFIDENCE", 2)
+    assert replayed("a.mcap") == (Path("t.csv").read_text(), False) and "tracks otherwise" in capsys.readouterr().err
+
+
+def test_recording_can_be_stopped_and_started():
+    switches = {9: Action(0, "record", (0,)), 19: Action(0, "record", (1,))}
+    run(Destinations(Path("t.csv"), record=Path("a.mcap")), actions=switches)
+    header, *lines = Path("t.csv").read_text().splitlines()
+    assert replayed("a.mcap")[0].splitlines() == [header, *lines[:11]]
+    assert replayed(*Path("recordings").glob("*.mcap"))[0].splitlines() == [header, *lines[21:]]
+
+
+def test_kill_9_loses_less_than_a_second():
+    call = "run(Destinations(Path('t.csv'), record=Path('a.mcap')), None, frame_s=1 / 30, live=True)"
+    with in_another_process(call) as process:
+        while process.poll() is None and not (Path("t.csv").exists() and len(rows(Path("t.csv"))) > 45):
+            time.sleep(0.05)
+        process.kill()
+    text, worked_out = replayed("a.mcap")
+    assert worked_out and Path("t.csv").read_text().startswith(text)
+    assert len(rows(Path("t.csv"))) - len(text.splitlines()) < 30
+
+
+def test_after_ctrl_c_the_csv_and_the_recording_end_together(monkeypatch):
+    write = recorder.Recorder.write
+
+    def interrupted(self, event, scenes):
+        write(self, event, scenes)
+        if scenes and scenes[0].tracked.frame == 5:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(recorder.Recorder, "write", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        run(Destinations(Path("t.csv"), record=Path("a.mcap")))
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert replayed("a.mcap")[0] == Path("t.csv").read_text() and len(rows(Path("t.csv"))) == 6
+
+
+def test_tracking_goes_on_when_the_disk_is_full():
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))"
+    wanted = "Destinations(Path('/dev/full'), json=True, record=Path('a.mcap'))"
+    with in_another_process(f"run({wanted}, 90, frame_s=0.02, pictured=False, live=True)", limit) as process:
+        out, errors = process.communicate()
+    last = json.loads(out.splitlines()[-1])
+    assert (last["frame"], last["locked"]) == (89, 1) and process.returncode
+    assert "/dev/full is incomplete: No space left on device; tracking goes on" in errors
+    assert "the recording is incomplete: File too large; tracking goes on" in errors
+    text, worked_out = replayed("a.mcap")
+    assert worked_out and 5 < len(text.splitlines()) < 80
+
+
+def test_a_recording_cut_or_damaged_anywhere_gives_its_start_or_a_cause(monkeypatch):
+    monkeypatch.setattr(recorder, "FLUSH_S", 0)
+    run(Destinations(Path("t.csv"), record=Path("a.mcap")), 6, pictured=False)
+    data, whole, lengths = Path("a.mcap").read_bytes(), Path("t.csv").read_text(), set()
+    for at in np.random.default_rng(0).integers(0, len(data), 40).tolist():
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :]):
+            Path("b.mcap").write_bytes(damaged)
+            try:
+                text = replayed("b.mcap")[0]
+            except InputError:
+                text = ""
+            assert whole.startswith(text)
+            lengths.add(text.count("\n"))
+    assert len(lengths) > 4
+
+
+def test_a_later_format_is_refused(monkeypatch):
+    monkeypatch.setattr(recorder, "VERSION", 2)
+    run(Destinations(record=Path("a.mcap")), 2)
+    with pytest.raises(InputError, match="format 2, which needs a later release"):
+        Replay(Path("a.mcap"))
+
+
+def test_nothing_is_overwritten(capsys):
+    for frames in (3, 4, 5):
+        run(Destinations(Path("t.csv"), recording=True), frames, live=True)
+    assert [len(rows(Path(name))) for name in ("t-2.csv", "t-3.csv", "t.csv")] == [3, 4, 5]
+    first, _, _ = recordings = sorted(Path("recordings").iterdir())
+    for wanted in (Destinations(record=first), Destinations(out=first), Destinations(record=Path("t.csv"))):
+        with pytest.raises(InputError, match="never overwrit"):
+            run(wanted)
+    assert main(["report", "t.csv", "--out", str(first)]) == 1
+    assert sorted(replayed(path)[0].count("\n") for path in recordings) == [4, 5, 6]
+
+
+def test_json_lines_on_standard_output_and_udp_are_the_csvs_rows(capfd):
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.settimeout(5)
+        run(Destinations(Path("t.csv"), json=True, udp=receiver.getsockname()), 5)
+        datagrams = [json.loads(receiver.recv(2000)) for _ in range(5)]
+    table = [
+        {name: cell if name == "state" else float(cell) for name, cell in row.items()} for row in rows(Path("t.csv"))
+    ]
+    assert [*map(json.loads, capfd.readouterr().out.splitlines())] == datagrams == table
+
+
+def test_a_reader_that_has_stalled_does_not_hold_a_live_run():
+    before = "import fcntl; fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 4096)"
+    with in_another_process("run(Destinations(Path('t.csv'), json=True), 60, live=True)", before) as process:
+        assert process.wait(60) == 0 and len(rows(Path("t.csv"))) == 60 > len(process.stdout.readlines())
