@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BOARD ?= ulx3s-25f
-CAMERA ?= ov7670
+BUILD = build/$(BOARD)$(HEADER:%=-%)$(LINK:%=-%)
 
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Users' paths reach the shell as variables, never as part of a command's text.
 export VIDEO BOX FOOTAGE
 
-.PHONY: demo test lint tools bench bitstream docs lock
+.PHONY: demo test test-slow lint tools bench bitstream flash docs lock
 
 demo: .venv/base
 ifdef VIDEO
@@ -21,6 +21,9 @@ endif
 test: lint tools
 	$(BIN)/pytest -n auto --dist worksteal
 
+test-slow: .venv/all tools
+	$(BIN)/pytest -n auto --dist worksteal -m slow
+
 lint: .venv/all
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -30,19 +33,28 @@ lint: .venv/all
 tools:
 	sh .ci/simulators
 
-bench: .venv/base tools
+bench: .venv/all tools
+	$(BIN)/python bench/speed.py $${FOOTAGE:+--footage="$$FOOTAGE"}
 	$(BIN)/python bench/methods.py
+	$(BIN)/python bench/range.py
 ifdef FOOTAGE
 	$(BIN)/python bench/accuracy.py "$$FOOTAGE" $(BENCH_OPTIONS)
 else
 	@echo "to score real clips beside CSRT, KCF and MOSSE: make bench FOOTAGE=folder"
 endif
 
-bitstream: .venv/all
-	$(BIN)/theodolite build --board $(BOARD) --camera $(CAMERA) --out build/$(BOARD)
+bitstream: $(BUILD)/report.json
+
+$(BUILD)/report.json: $(shell find hdl boards -name '*.py') | .venv/fpga
+	$(BIN)/theodolite build --board $(BOARD) --out $(BUILD) \
+		$(addprefix --camera=,$(CAMERA)) $(addprefix --header=,$(HEADER)) $(addprefix --link=,$(LINK))
+
+flash: bitstream
+	$(BIN)/theodolite flash $(BUILD)/top.bi? --board $(BOARD) $(addprefix --to=,$(TO))
 
 docs: .venv/base
 	$(BIN)/python -m theodolite_hdl.protocol.tables > docs/fields.md
+	$(BIN)/python -m theodolite_boards.wiring > docs/wiring.md
 
 lock: .venv/base
 	$(BIN)/pip install --quiet uv
@@ -56,6 +68,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+.venv/fpga: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fpga]'
+	touch $@ .venv/base
+
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fpga,mounts,test]'
-	touch $@ .venv/base
+	touch $@ .venv/base .venv/fpga

@@ -92,6 +92,6 @@ def build(
                 break
         check_timing(report, top.clocks_hz)
         run_tool(*top.family.PACK, folder, log)
-        for name in ("report.json", top.family.BITSTREAM):
+        for name in (top.family.BITSTREAM, "report.json"):  # make goes by the report
             (folder / name).replace(out / name)
     return out / top.family.BITSTREAM, report

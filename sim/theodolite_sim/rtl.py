@@ -31,7 +31,7 @@ def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
         "BYTE_CYCLES": Receiver.BYTE_CYCLES,
         "MIN_LINE_CYCLES": MIN_LINE_CYCLES,
         "QUIET_CYCLES": 32,  # `idle` can be high for a moment while a message passes from block to block
-        "HANG_CYCLES": 10_000_000,
+        "HANG_CYCLES": 1_000_000,
     }
     definitions = "".join(f"constexpr long {name} = {value};\n" for name, value in constants.items())
     return {
@@ -49,6 +49,8 @@ def _load(profile: Profile, netlist: str | None) -> ctypes.CDLL:
     for name, result, arguments in (
         ("open", pointer, []),
         ("close", None, [pointer]),
+        ("pace", None, [pointer, long, long, long]),
+        ("sent_by", ctypes.POINTER(long), [pointer]),
         ("send", long, [pointer, ctypes.c_char_p, long]),
         ("expose", long, [pointer, pointer, long, long, ctypes.c_uint32]),
         ("sent", pointer, [pointer, ctypes.POINTER(long)]),
@@ -72,6 +74,14 @@ class Rtl:
         self._library = _load(profile, netlist)
         self._engine = self._library.engine_open()
         weakref.finalize(self, self._library.engine_close, self._engine)
+
+    def pace(self, byte_cycles: int, line_cycles: int, frame_cycles: int) -> None:
+        """From now on the link, lines and frames take so many cycles, and a frame's bytes may go on into the next."""
+        self._library.engine_pace(self._engine, byte_cycles, line_cycles, frame_cycles)
+
+    def sent_by(self, count: int) -> list[int]:
+        """The cycle, from its frame's first beat, by which each of the bytes that `expose` returned had been sent."""
+        return self._library.engine_sent_by(self._engine)[:count]
 
     def send(self, commands: bytes) -> None:
         self._settled(self._library.engine_send(self._engine, commands, len(commands)))

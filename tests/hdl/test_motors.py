@@ -54,6 +54,7 @@ class Rig:
         dut.commands_index.value = index + 1
         if intact:
             await pulse(dut, dut.commands_accepted)
+        await ClockCycles(dut.clk, 6)
 
     async def wait(self, us):
         await Timer(us * CYCLES_PER_US * PERIOD_NS, "ns")

@@ -110,6 +110,7 @@ SERVO_CENTRE_US, SERVO_STEPS_PER_US, SERVO_REACH, SERVO_PERIOD_US = 1500, 4, 400
 class Drive(Record):
     """Sets both motors. It is not answered, and must be repeated at least every 60 ms.
 
+    The rates hold still while one arrives, and after a corrupt one until the next.
     After 66 to 98 ms without one, the motors brake; after 197 to 229 ms they are at rest, whatever `brakes` says.
     A servo's pulse is 1,500 microseconds and a quarter for each step, within 500 and 2,500, every 20 ms.
     """

@@ -42,8 +42,9 @@ class Axis(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        rate, phase, waited = Signal(signed(RATE_BITS)), Signal(RATE_BITS + 1), Signal(16, init=0xFFFF)
-        # `waited` counts down from all ones, so that its comparison is a sum.
+        rate = Signal(signed(RATE_BITS))
+        phase = Signal(RATE_BITS + 1)
+        waited = Signal(16, init=0xFFFF)  # counts down, so that its comparison is a sum
         backward, at_limit = rate[-1], rate[-1] != rate[-2]
         excess = delayed(m, self.wanted + Cat(~rate).as_signed())  # wanted - rate - 1
         due, differs = delayed(m, ~(waited + self.pause)[-1]), delayed(m, ~excess.all())
@@ -151,7 +152,8 @@ class Motors(wiring.Component):
         """Returns what makes the pulse for an angle."""
         start = -service.SERVO_CENTRE_US * SERVO_STEPS_PER_US
         stop = start + service.SERVO_PERIOD_US * SERVO_STEPS_PER_US
-        time, odd = Signal(range(start, stop), init=start), Signal()
+        time = Signal(range(start, stop), init=start)
+        odd = Signal()
         ending = delayed(m, time == stop - 1)
         with m.If(ramp_tick):
             m.d.sync += odd.eq(~odd)
