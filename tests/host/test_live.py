@@ -200,7 +200,7 @@ def pull_cable(live):
 
 def lose_bitstream(live):
     live.board.configured = False
-    live.run(9.0)
+    live.run(5.0)
     assert "no bitstream; run `theodolite flash`" in live.notices[-1]
     live.board.reset()
     live.board.configured = True
@@ -316,6 +316,8 @@ def test_the_command_tracks_through_a_serial_port(tmp_path, monkeypatch, capsys)
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
     assert len(rows) == 30 and rows[-1]["locked"] == "1" and abs(float(rows[-1]["x"]) - 180) < 1 and rows[-1]["utc"]
     assert "mt9v034 on" in capsys.readouterr().err and len(list(tmp_path.glob("recordings/*.mcap"))) == 1
+    assert main(["replay", "--out", "again.csv"]) == 0
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "t.csv").read_text()
 
 
 def test_the_boards_motors_centre_the_target_and_stop_when_it_is_reset():

@@ -25,7 +25,7 @@ MIN_PATIENCE_S, MAX_PATIENCE_S, PATIENCE_TRIPS = 0.1, 1.0, 20
 BUSY_S = 0.1  # on the device's clock, after which an answer is not merely queued
 NOISY_S = 5.0  # if bytes keep coming, but no frames
 BATCH_BYTES, BATCH_S = 1024, 0.005
-TRIES, MAX_BACKOFF = 6, 16
+TRIES, MAX_BACKOFF, SILENT_BACKOFF = 6, 16, 4  # a backlog deserves more patience than silence
 
 
 class Silence(InputError):
@@ -94,7 +94,7 @@ class Link:
         self.port.write(encode(request.pack()))
         sent_s = self._heard_s = self.port.now()
         patience = PATIENCE_TRIPS * self.round_trip_s if self.round_trips else MAX_PATIENCE_S
-        patience = min(max(patience, MIN_PATIENCE_S) * self._backoff, MAX_PATIENCE_S)
+        patience = min(max(patience, MIN_PATIENCE_S * min(self._backoff, SILENT_BACKOFF)), MAX_PATIENCE_S)
         newest, first_s = self.statuses[-1] if self.statuses else None, None
         while True:
             for report in (yield from self.poll()):
