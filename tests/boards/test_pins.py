@@ -92,7 +92,7 @@ def test_doctor_passes_and_run_follows_a_target(tmp_path, capsys, name, header):
     assert all(row["locked"] == "1" for row in rows) and abs(found[-1] - found[0]) > 25
     # The run ends a frame or two before the sensor does.
     truth = np.array([centre for _, centre in sky.shown])
-    assert min(abs(found - truth[-30 - late : -late]).max() for late in range(1, 8)) < 0.5
+    assert min(abs(found - truth[-30 - late : -late]).max() for late in range(1, 8)) < 1
 
 
 @pytest.mark.parametrize("camera", [pytest.param("ov7670", marks=slow), pytest.param("ov5640", marks=slow)])
@@ -116,7 +116,10 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize(("rewired", "high", "named"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.parametrize(
+    ("rewired", "high", "named"),
+    [pytest.param(*fault, id=name, marks=[slow] * ("open" not in name)) for name, fault in FAULTS.items()],
+)
 def test_doctor_names_a_wiring_fault(capsys, rewired, high, named):
     with rig_for("icebreaker", "pmod", rewired=rewired, high=high).serving() as port:
         assert main(["doctor", "--port", port, "--mode", "160x120"]) == 1

@@ -138,6 +138,7 @@ async def backs_off_an_end_stop(dut):
     dut.pins_end_stop.value = 1
     assert await drive(MAX_RATE) == await drive(-MAX_RATE) == 0, "open from the start: no way is known to be safe"
     dut.pins_end_stop.value = 0
+    await rig.wait(1)
     await rig.tick(2)
     assert await drive(MAX_RATE) > 0
     dut.pins_end_stop.value = 1
