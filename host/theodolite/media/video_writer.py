@@ -22,7 +22,7 @@ class VideoWriter:
         self.path = path
         self._container = av.open(str(path.absolute()), "w")
         rate = Fraction(fps).limit_denominator(1001)
-        self._stream = self._container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "18"})
+        self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "crf": "18"})
         self._padding = (0, height % 2), (0, width % 2), (0, 0)  # 4:2:0 needs even sides
         self._stream.width, self._stream.height = width + width % 2, height + height % 2
         self._stream.codec_context.time_base = TICK
