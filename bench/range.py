@@ -16,6 +16,7 @@ import numpy as np
 
 from theodolite import loop
 from theodolite.acquire import Sighting
+from theodolite.control.courses import Launch
 from theodolite.control.pointer import Pointer
 from theodolite.mounts import Pair
 from theodolite.options import Options
@@ -29,7 +30,7 @@ from theodolite_sim.scenes import FPS
 
 FIRST_SEED = 100  # development used the seeds below it
 PI_GAINS = {"rocket": (18.0, 150.0), "aircraft": (10.0, 20.0)}  # a second, and a second squared
-PROPORTIONAL, INTEGRAL = (5.0, 10.0, 14.0, 18.0, 22.0), (5.0, 20.0, 50.0, 100.0, 150.0, 200.0)
+PROPORTIONAL, INTEGRAL = (10.0, 14.0, 18.0, 22.0), (20.0, 60.0, 120.0, 200.0)
 
 
 class PiPointer(Pointer):
@@ -45,7 +46,7 @@ class PiPointer(Pointer):
     def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
         ours = super()._rates(now_s, track, glimpse)
         elapsed_s, self._taken_s = now_s - self._taken_s, now_s
-        if track and getattr(track.motion, "launch", None):
+        if track and isinstance(getattr(track.motion, "course", None), Launch):
             self._integral = complex(*ours)
             return ours
         error = 0j

@@ -8,12 +8,13 @@ from theodolite.acquire import Finder, Sighting
 from theodolite.acquire.cued import Cued
 from theodolite.control import sky
 from theodolite.control.chart import Path, separation_deg
+from theodolite.control.courses import GRAVITY, Launch
 from theodolite.control.cue import make_cue
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
 from theodolite.control.pose import Pose
 from theodolite.control.search import spiral
-from theodolite.control.sky_motion import GRAVITY, Launch, SkyMotion
+from theodolite.control.sky_motion import SkyMotion
 from theodolite.control.steering import Steering
 from theodolite.link.decoder import Report
 from theodolite.methods.windows import clamp
@@ -250,9 +251,9 @@ class Pointer:
         if separation_deg(pad, motion.seen_at) > PAD_REACH * self.field_deg:
             self._pad = motion, None
         elif now_s - motion.seen_s > LAUNCH_WAIT_S:
-            motion.launch = Launch(now_s, motion.seen_at, 0.0)
-        elif track.missed >= LAUNCH_MISSES and not motion.launch:
+            motion.course = Launch(now_s, motion.seen_at, 0.0)
+        elif track.missed >= LAUNCH_MISSES and not isinstance(motion.course, Launch):
             acceleration_g, distance_m = self._launch
-            motion.launch = Launch(
+            motion.course = Launch(
                 motion.seen_s + self._period_s / 2, motion.seen_at, acceleration_g * GRAVITY / distance_m
             )

@@ -1,36 +1,20 @@
 """A target's motion, filtered in azimuth and elevation and shown to its track in pixels."""
 
-import copy
 import math
 from collections import deque
-from typing import NamedTuple
 
-from theodolite.control.chart import angles, direction, stretch
+from theodolite.control.chart import stretch
+from theodolite.control.courses import FADING_S, FITS, Course, Fix, trajectory
 from theodolite.control.pose import Pose
 from theodolite.motion import MotionFilter, Prediction
 from theodolite.motion.blend import LinearQuadratic
 from theodolite.motion.kalman import GATE_SIGMAS
 from theodolite.motion.manoeuvre import Manoeuvre
 
-GRAVITY = 9.80665
 STRIDE_S = 0.01  # over which velocities are taken
-LAUNCH_DOUBT = 0.15  # of the height that a cued launch has reached
-LAUNCH_POINTS = 12
-FADING_FRAMES, FADED = 10, 0.03  # how long a target may take to go behind something, and the confidence that it costs
 MIN_REACH = 0.005  # of the field of view
-
-
-class Launch(NamedTuple):
-    """A climb from `pad`, straight up at a steady acceleration, since `start_s`."""
-
-    start_s: float
-    pad: complex
-    climb: float  # the acceleration over the distance
-
-    def place(self, time_s: float) -> complex:
-        azimuth, elevation = angles(self.pad)
-        rise = self.climb * max(time_s - self.start_s, 0) ** 2 / 2
-        return direction(azimuth, math.degrees(math.atan(math.tan(math.radians(elevation)) + rise)))
+BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
+UNSEEN_POINTS = 12
 
 
 class SkyMotion:
@@ -41,14 +25,14 @@ class SkyMotion:
 
     def __init__(self, pose: Pose, predictor: str, position: complex, sigma: float) -> None:
         self._pose, self._predictor = pose, predictor
-        self.launch: Launch | None = None  # takes the filter's place until the target is seen again
-        self.sightings = 0
+        self.course: Course | None = None  # takes the filter's place until the target is seen again
+        self._placed = self._lost = False
         self.begin(0.0, position, sigma)
 
-    def _sighted(self, stamp_s: float, pixel: complex, sigma: float) -> tuple[float, complex, float]:
+    def _sighted(self, stamp_s: float, pixel: complex, sigma: float) -> Fix:
         time_s = self._pose.exposed_s(stamp_s, pixel.imag)
         place = self._pose.to_sky(time_s, pixel)
-        return time_s, place, self._blur(time_s, sigma) * stretch(place)
+        return Fix(time_s, place, self._blur(time_s, sigma) * stretch(place))
 
     def _blur(self, time_s: float, sigma: float) -> float:
         """In degrees: that of a pixel position, and that of the mount's steps."""
@@ -62,7 +46,7 @@ class SkyMotion:
             LinearQuadratic(place, sigma, field) if paper else Manoeuvre(place, sigma, field, velocity)
         )
         self._filter.restart(time_s, place, sigma)
-        self._earlier: deque[tuple[MotionFilter, float]] = deque(maxlen=FADING_FRAMES)
+        self._fixes: deque[Fix] = deque()
 
     def begin(self, stamp_s: float, position: complex, sigma: float) -> None:
         """Afresh, with a target that is taken to be still in the picture."""
@@ -72,11 +56,10 @@ class SkyMotion:
         self.seen_s, self.seen_at = time_s, place
 
     def _expected(self, time_s: float) -> Prediction:
-        if not self.launch:
+        if not self.course:
             return self._filter.predict(time_s)
-        place = self.launch.place(time_s)
-        velocity = (self.launch.place(time_s + STRIDE_S) - place) / STRIDE_S
-        return Prediction(place, velocity, LAUNCH_DOUBT * abs(place - self.launch.pad))
+        place = self.course.place(time_s)
+        return Prediction(place, (self.course.place(time_s + STRIDE_S) - place) / STRIDE_S, self.course.sigma(time_s))
 
     def place(self, time_s: float) -> complex:
         return self._expected(time_s).position
@@ -100,44 +83,54 @@ class SkyMotion:
         expected = self._expected(exposed_s)
         scale = stretch(expected.position)
         reach = self._filter.gate(exposed_s, self._blur(exposed_s, sigma) * scale)
-        return max(reach, 5 * expected.sigma) / scale / self._pose.lens(exposed_s).pixel_deg
+        return max(reach, GATE_SIGMAS * expected.sigma) / scale / self._pose.lens(exposed_s).pixel_deg
 
     def correct(self, time_s: float, position: complex, sigma: float, confidence: float) -> bool:
-        exposed_s, place, spread = self._sighted(time_s, position, sigma)
-        if self.launch:
-            self._lift_off(self.launch, exposed_s, place, spread)
-        elif not self._filter.correct(exposed_s, place, spread, confidence):
+        fix, course = self._sighted(time_s, position, sigma), self.course
+        self.course, self._lost = None, False
+        if course and fix.time_s - max(self.seen_s, course.start_s) > BLINK_S:
+            self._rejoin(course, fix)
+        elif not self._filter.correct(*fix, confidence):
             return False
-        self._earlier.append((copy.copy(self._filter), confidence))
-        self._note(time_s, position, sigma)
+        self._note(time_s, position, sigma, fix)
         return True
 
     def lose(self) -> None:
-        """The middle of a target that is going behind something seems to slow down, so such fixes are taken back."""
-        if len(self._earlier) == FADING_FRAMES and self._earlier[-1][1] < self._earlier[0][1] - FADED:
-            self._filter = self._earlier[0][0]
-        self._earlier.clear()
+        """The target is unseen. The paper's predictor coasts by itself."""
+        if not (self._lost or self.course or self._predictor == "paper"):
+            self.course = trajectory(self._fixes)
+        self._lost = True
 
-    def _note(self, stamp_s: float, position: complex, sigma: float) -> None:
-        self.last, self.sightings = (stamp_s, position, sigma), self.sightings + 1
-        self.seen_s, self.seen_at, _ = self._sighted(*self.last)
+    def _note(self, stamp_s: float, position: complex, sigma: float, fix: Fix) -> None:
+        self.last, self.seen_s, self.seen_at = (stamp_s, position, sigma), fix.time_s, fix.place
+        self._fixes.append(fix)
+        while self._fixes[0].time_s < fix.time_s - FITS[0][1] - FADING_S:
+            self._fixes.popleft()
 
-    def _lift_off(self, launch: Launch, time_s: float, place: complex, sigma: float) -> None:
-        """Give the filter the climb that nobody saw: the steady acceleration from the pad to here."""
-        self.launch, start_s = None, min(launch.start_s, time_s - STRIDE_S)
-        self._start(start_s, launch.pad, sigma, 0j)
-        for share in (n / LAUNCH_POINTS for n in range(1, LAUNCH_POINTS + 1)):
-            point = start_s + share * (time_s - start_s), launch.pad + share**2 * (place - launch.pad), 2 * sigma
+    def _rejoin(self, course: Course, fix: Fix) -> None:
+        """Give the filter the part that nobody saw: the course, with the steady acceleration that leads to the fix."""
+        start_s, miss = course.start_s, fix.place - course.place(fix.time_s)
+        self._start(
+            start_s,
+            course.place(start_s),
+            fix.sigma,
+            (course.place(start_s + STRIDE_S) - course.place(start_s)) / STRIDE_S,
+        )
+        for share in (n / UNSEEN_POINTS for n in range(1, UNSEEN_POINTS + 1)):
+            time_s = start_s + share * (fix.time_s - start_s)
+            point = time_s, course.place(time_s) + share**2 * miss, 2 * fix.sigma
             if not self._filter.correct(*point, 1.0):
                 self._filter.restart(*point)
 
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
-        if not self.sightings:
+        if not self._placed:
             self.begin(time_s, position, sigma)
-            self.sightings = 1
+            self._placed = True
         elif not self.correct(time_s, position, sigma, 1.0):
-            self._filter.restart(*self._sighted(time_s, position, sigma))
-            self._note(time_s, position, sigma)
+            fix = self._sighted(time_s, position, sigma)
+            self._filter.restart(*fix)
+            self._fixes.clear()
+            self._note(time_s, position, sigma, fix)
 
     def control(self, shift: complex) -> None:
         stamp_s, position, sigma = self.last

@@ -52,7 +52,6 @@ class LinearQuadratic:
         if abs(position - expected) > self.gate(time_s, sigma):
             return False
         estimate, steps = expected + confidence * (position - expected), round(self._steps(time_s))
-        self._estimates = self._estimates.copy()  # so that a shallow copy of the filter keeps its state
         if self._time_s is None or time_s <= self._time_s:
             self._estimates[-1] = estimate
         else:

@@ -59,24 +59,22 @@ class Rocket:
 
 
 class Aircraft:
-    """It weaves round the station, which sees it go by at 5 degrees a second."""
+    """It weaves along a straight course past the station, which sees it go by at about 5 degrees a second."""
 
-    LENGTH_M, SPEED_M_S, RATE_DEG_S, BANK_DEG = 10.0, 100.0, 5.0, 30.0
+    LENGTH_M, SPEED_M_S, BANK_DEG, NEAREST_M, NEAREST_S = 10.0, 100.0, 30.0, 1050.0, 6.0
 
     def __init__(self, seed: int) -> None:
         rng = np.random.default_rng([seed, 2])
         self._period_s, self._phase = rng.uniform(10, 14), rng.uniform(0, math.tau)
-        self._start, self._way = rng.uniform(0, 360), float(rng.choice([-1, 1]))
-        distance = self.SPEED_M_S / math.radians(self.RATE_DEG_S)
-        elevation = math.radians(rng.uniform(20, 35))
-        self._radius, self._height = distance * math.cos(elevation), distance * math.sin(elevation)
+        azimuth = rng.uniform(0, 360)
+        self._nearest, self._aside = self.NEAREST_M * unit(azimuth, rng.uniform(20, 35)), unit(azimuth, 0)
+        self._velocity = self.SPEED_M_S * unit(azimuth + rng.choice([-90, 90]), 0)
         self._weave = GRAVITY * math.tan(math.radians(self.BANK_DEG)) * (self._period_s / math.tau) ** 2
 
     def position(self, time_s: float) -> Vector:
         """From the station."""
-        azimuth = self._start + self._way * math.degrees(self.SPEED_M_S * time_s / self._radius)
-        radius = self._radius + self._weave * math.sin(math.tau * time_s / self._period_s + self._phase)
-        return radius * unit(azimuth, 0) + self._height * UP
+        weave = self._weave * math.sin(math.tau * time_s / self._period_s + self._phase)
+        return self._nearest + (time_s - self.NEAREST_S) * self._velocity + weave * self._aside
 
     def axes(self, time_s: float) -> Vector:
         """The rows point along its nose, its wing and its fin. It banks into each turn."""

@@ -1,13 +1,13 @@
 """Decides, frame by frame, what is the target."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells, Peaks
-from theodolite.methods.auto.candidates import VOUCH_PROMINENCE, Candidates
+from theodolite.methods.auto.candidates import Candidates
+from theodolite.methods.auto.cover import Cover
 from theodolite.methods.auto.history import LOST_FRAMES, STALE_FRAMES, History
 from theodolite.methods.auto.search import Verdict, astray, recognise, search
 from theodolite.methods.auto.target import Look, Target
@@ -26,9 +26,6 @@ STEADY_SIGMA = 4
 SUSPECT_MARGIN, SUSPECT_PROMINENCE, SUSPECT_FRAMES, SUSPECT_REACH, SUSPECT_SPEED = 0.5, 12, 5, 60, 3
 BELIEF_MARGIN, ENOUGH_BELIEF = 0.3, 0.6
 
-EMERGING_SIMILARITY, EMERGING_FADE, EMERGING_PITCH, EMERGING_FRAMES = 0.25, 1.7, 2.4, 5
-WHOLE, WHOLE_MEMORY = 0.95, 0.998  # of its length, and how slowly that is forgotten as it goes into hiding
-
 
 class Follower:
     def __init__(self, target: Target, position: complex, frame: int) -> None:
@@ -38,7 +35,7 @@ class Follower:
         self._suspect: Look | None = None
         self._suspect_frame, self._belief = frame, 0.0
         self._surprise = 0j
-        self._whole_span, self._part_seen, self._emerged_frame = 0.0, 0, -math.inf
+        self._cover = Cover(target, self.history)
         self.lead: complex | None = None  # a near miss in a coarse chip, which deserves a fine one
 
     @property
@@ -71,19 +68,19 @@ class Follower:
         # What has not stood clear for a while may be clutter, and gives way to a match that does.
         clear = [each for each in verdicts if each.margin >= 0 and each.look.outline and history.stale > STALE_FRAMES]
         margin, look = max(clear or verdicts, key=_margin)
-        emerging = self._emerging(verdicts) if history.mounted else None
-        if emerging:
-            margin, look = emerging
+        covered = self._cover.judge(verdicts) if history.mounted else None
+        if covered:
+            margin, look = covered
         doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
-        if doubtful and not emerging and (rival := self._challenge(chips, expected, margin < 0)):
+        if doubtful and not covered and (rival := self._challenge(chips, expected, margin < 0)):
             target.adopt(rival)
             margin, look = 0.0, rival
         within_reach = [each.look for each in verdicts if not astray(target, history, each.look.position)]
-        if margin < 0 and not emerging and (vouched := [each for each in within_reach if candidates.vouch(each)]):
+        if margin < 0 and not covered and (vouched := [each for each in within_reach if candidates.vouch(each)]):
             margin, look = 0.0, vouched[0]
         found = margin >= 0
         coarse = look.scene.chip.pitch > step_near(target.zoom)
-        self.lead = look.position if coarse and not found and margin > -LEAD_MARGIN else None
+        self.lead = look.position if (coarse or covered) and not found and margin > -LEAD_MARGIN else None
         if not found or len(chips) > 1:
             for chip in chips:
                 candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
@@ -102,41 +99,6 @@ class Follower:
         position = look.scene.to_picture(look.match) if history.mounted and not target.is_spot else look.position
         sigma = max(target.zoom, look.scene.chip.pitch * history.mounted) / 2
         return self.hold(position, clamp(0.6 + 0.4 * look.similarity, 0, 1), sigma)
-
-    def _emerging(self, verdicts: Sequence[Verdict]) -> Verdict | None:
-        """A shape that comes out of hiding on its course is known by its length and contrast, however it has turned.
-
-        It is not taken while it is still partly hidden, as its centre would be wrong.
-        """
-        target, history = self.target, self.history
-        if history.missed <= LOST_FRAMES or target.is_spot:
-            self._whole_span = max(target.span, WHOLE_MEMORY * self._whole_span)
-            margin, look = max(verdicts, key=_margin)
-            settling = history.frame - self._emerged_frame <= EMERGING_FRAMES and margin >= 0
-            return self._take_whole(look) if settling and look.outline and not target.is_spot else None
-        for _, look in sorted(verdicts, key=lambda each: each.look.scene.chip.pitch):
-            found = look.outline
-            if not found or look.similarity < EMERGING_SIMILARITY or astray(target, history, look.position):
-                continue
-            if (
-                found.prominence > VOUCH_PROMINENCE
-                and 1 / EMERGING_FADE < found.contrast / target.contrast < EMERGING_FADE
-            ):
-                self._part_seen += 1
-                span = max(found.size.real, found.size.imag) * look.scene.zoom
-                partial = span < WHOLE * self._whole_span and self._part_seen < EMERGING_FRAMES
-                if partial or look.scene.chip.pitch > EMERGING_PITCH * target.zoom:
-                    return Verdict(-LEAD_MARGIN / 2, look)
-                self._part_seen, self._emerged_frame = 0, history.frame
-                return self._take_whole(look)
-        self._part_seen = 0
-        return None
-
-    def _take_whole(self, look: Look) -> Verdict:
-        assert look.outline
-        look = look._replace(match=look.outline.centre, similarity=self.target.quality)
-        self.target.adopt(look)
-        return Verdict(0.0, look)
 
     def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:
         target, history = self.target, self.history

@@ -17,7 +17,7 @@ from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, CellProbe, PeakP
 BOX_CONTEXT = 1.4
 WIDEN = 1.3  # a chip's step, while the target is missing
 MOUNTED_WIDEN = 2.0  # at most, in three frames of four
-MOUNTED_ROOM = 1.5
+MOUNTED_ROOM = 1.8
 CHALLENGE_EVERY = 3
 SUSPECT_SQUARES = 18
 TILE_FRAMES, TILES = 10, 3
@@ -75,7 +75,10 @@ class Planner:
                 places = []
             if lead is not None:
                 places = [(lead, step_near(target.zoom)), *places][: self._method.windows]
-            if suspect and suspect.outline:
+            if history.mounted and lead is not None:  # all of the link goes to what is coming out
+                del places[1:]
+                costs[:] = np.inf
+            elif suspect and suspect.outline:
                 step = step_near(abs(suspect.outline.size) * suspect.scene.zoom / SUSPECT_SQUARES)
                 places = [(suspect.position, step), *places][: self._method.windows]
             while len(places) < self._method.windows and costs.min(initial=np.inf) < np.inf:
