@@ -1,4 +1,4 @@
-"""The ECP5: its clocks, its block RAM, its pins and its tools."""
+"""The ECP5: its clocks, its block RAM, its multipliers, its pins and its tools."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from amaranth import Cat, ClockDomain, ClockSignal, Const, Instance, Module, Sig
 from amaranth.build import Attrs, Platform
 from amaranth.lib import io
 
+from theodolite_hdl.multiplier import Multiplier
 from theodolite_hdl.ram import Ram
 
 VCO_HZ = 480_000_000  # divides to USB's 48 and 12 MHz, and to multiples of 3 Mbaud and of the camera's 24 MHz
@@ -25,7 +26,8 @@ def placer(platform: Platform, clock_hz: int) -> tuple[str, str]:
     """`clock_hz` is not needed, as nextpnr works it out from the PLL."""
     size = platform.device.removeprefix("LFE5U-").removesuffix("F")
     chip = f"--{size}k --package CA{platform.package.replace('BG', 'BGA')} --speed {platform.speed}"
-    return "nextpnr-ecp5", f"{chip} --lpf top.lpf --textcfg top.config"
+    # The default placer is far slower on a chip this full.
+    return "nextpnr-ecp5", f"{chip} --placer static --lpf top.lpf --textcfg top.config"
 
 
 def start_clocks(m: Module, platform: Platform, clocks: Mapping[ClockDomain, int]) -> Value:
@@ -70,6 +72,28 @@ def start_clocks(m: Module, platform: Platform, clocks: Mapping[ClockDomain, int
     return locked
 
 
+def _pins(prefix: str, value: Value, count: int) -> dict[str, Value]:
+    return {f"{prefix}{n}": value[n] if n < len(value) else Const(0) for n in range(count)}
+
+
+def get_multiplier(multiplier: Multiplier) -> Module:
+    """With its own registers on, which Yosys does not infer. The multipliers lie in one row, far from most logic."""
+    m, product = Module(), Signal(36)
+    m.submodules.block = Instance(
+        "MULT18X18D",
+        **{f"p_REG_{register}_CLK": "CLK0" for register in ("INPUTA", "INPUTB", "OUTPUT")},
+        i_CLK0=ClockSignal(),
+        i_CE0=1,
+        **{f"i_{pin}": 0 for pin in ("RST0", "SIGNEDA", "SIGNEDB", "SOURCEA", "SOURCEB")},
+        **_pins("i_A", multiplier.a, 18),
+        **_pins("i_B", multiplier.b, 18),
+        **_pins("i_C", Const(0), 18),
+        **_pins("o_P", product, 36),
+    )
+    m.d.comb += multiplier.product.eq(product)
+    return m
+
+
 _WIDTHS = {512: 36, 1024: 18, 2048: 9, 4096: 4, 8192: 2, 16384: 1}  # of a block, by its depth
 _SMALL_RAM_BITS = 512
 
@@ -82,9 +106,6 @@ def get_ram(ram: Ram) -> Module | None:
     depth = min(depth for depth in _WIDTHS if depth >= ram.depth)
     width, spare_bits = _WIDTHS[depth], 15 - depth.bit_length()
     m, read = Module(), []
-
-    def pins(prefix: str, value: Value, count: int) -> dict[str, Value]:
-        return {f"{prefix}{n}": value[n] if n < len(value) else Const(0) for n in range(count)}
 
     for start in range(0, len(write_data), width):
         part = write_data[start : start + width]
@@ -100,12 +121,12 @@ def get_ram(ram: Ram) -> Module | None:
             **{f"i_{pin}": 1 for pin in ("WEA", "CEB", "OCEA", "OCEB")},
             **{f"i_{pin}": 0 for pin in ("WEB", "RSTA", "RSTB", "CSA0", "CSA1", "CSA2", "CSB0", "CSB1", "CSB2")},
             i_CEA=ram.write,
-            **pins("i_ADA", Cat(byte_enables, ram.write_address), 14),
-            **pins("i_ADB", Cat(Const(0, spare_bits), ram.read_address), 14),
-            **pins("i_DIA", part[:18], 18),
-            **pins("i_DIB", part[18:], 18),
-            **pins("o_DOA", low, 18),
-            **pins("o_DOB", high, 18),
+            **_pins("i_ADA", Cat(byte_enables, ram.write_address), 14),
+            **_pins("i_ADB", Cat(Const(0, spare_bits), ram.read_address), 14),
+            **_pins("i_DIA", part[:18], 18),
+            **_pins("i_DIB", part[18:], 18),
+            **_pins("o_DOA", low, 18),
+            **_pins("o_DOB", high, 18),
         )
     m.d.comb += ram.read_data.eq(Cat(read))
     return m

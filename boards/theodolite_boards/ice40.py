@@ -12,8 +12,10 @@ INPUT = OUTPUT = Attrs(IO_STANDARD="SB_LVCMOS")
 PULLED_UP = Attrs(IO_STANDARD="SB_LVCMOS", PULLUP=1)
 CLOCK_INPUT = Attrs(IO_STANDARD="SB_LVCMOS", GLOBAL=True)
 
-# A tile's eight flip-flops share one enable and one reset, so rare ones are made of logic, or the chip cannot be placed.
-_FLIP_FLOPS = " ".join(f"-cell $_{kind}_ 0" for kind in ("DFF_?", "DFFE_?P", "DFF_?P?", "DFFE_?P?P", "SDFF_?P?", "SDFFCE_?P?P"))
+# A tile's eight flip-flops share one enable and one reset. Unless rare ones are made of logic, placement fails.
+_FLIP_FLOPS = " ".join(
+    f"-cell $_{kind}_ 0" for kind in ("DFF_?", "DFFE_?P", "DFF_?P?", "DFFE_?P?P", "SDFF_?P?", "SDFFCE_?P?P")
+)
 SYNTHESIS = {
     "script_after_read": f"synth_ice40 -top top -run :map_ffs; dfflegalize {_FLIP_FLOPS} -mince 6 -minsrst 8",
     "synth_opts": "-run map_ffs:",

@@ -18,10 +18,12 @@ def family_of(board: Board) -> ModuleType:
     return importlib.import_module(f"theodolite_boards.{board.family}")
 
 
-def platform_of(board: Board) -> Platform:
+def platform_of(board: Board, primitives: bool = True) -> Platform:
+    """With `primitives`, the family's own stand in for the portable RAMs and multipliers."""
     module, name = board.platform.split(":")
     platform = getattr(importlib.import_module(module), name)()
-    platform.get_ram = family_of(board).get_ram
+    if primitives:
+        vars(platform).update({name: hook for name, hook in vars(family_of(board)).items() if name.startswith("get_")})
     return platform
 
 

@@ -40,10 +40,14 @@ module DP16KD #(parameter DATA_WIDTH_A = 18, DATA_WIDTH_B = 18, REGMODE_A = "NOR
     assign {{{_bus("DOB", 18)}, {_bus("DOA", 18)}}} = WIDTH == 36 ? out : out << 18;
 endmodule
 
-module MULT18X18D (
-    input SIGNEDA, SIGNEDB, SOURCEA, SOURCEB, {", ".join(_pins("A B C", 18))}, output {", ".join(_pins("P", 36))});
-    assign {_bus("P", 36)} = {{{{18{{SIGNEDA & A17}}}}, {_bus("A", 18)}}}
-        * {{{{18{{SIGNEDB & B17}}}}, {_bus("B", 18)}}};
+module MULT18X18D #(parameter REG_INPUTA_CLK = "NONE", REG_INPUTB_CLK = "NONE", REG_OUTPUT_CLK = "NONE") (
+    input CLK0, CE0, RST0, SIGNEDA, SIGNEDB, SOURCEA, SOURCEB, {", ".join(_pins("A B C", 18))},
+    output {", ".join(_pins("P", 36))});
+    wire [35:0] a = {{{{18{{SIGNEDA & A17}}}}, {_bus("A", 18)}}}, b = {{{{18{{SIGNEDB & B17}}}}, {_bus("B", 18)}}};
+    reg [35:0] held_a = 0, held_b = 0, held = 0;
+    wire [35:0] product = (REG_INPUTA_CLK == "CLK0" ? held_a : a) * (REG_INPUTB_CLK == "CLK0" ? held_b : b);
+    always @(posedge CLK0) if (CE0) {{held_a, held_b, held}} <= RST0 ? 0 : {{a, b, product}};
+    assign {_bus("P", 36)} = REG_OUTPUT_CLK == "CLK0" ? held : product;
 endmodule
 """
 

@@ -33,8 +33,7 @@ START, SPEED, SIDE = 50.5 + 70.5j, 260 - 130j, 9  # pixels, and pixels a second
 @cache
 def compiled(name, header):
     board = BOARDS[name]
-    platform = platform_of(board)
-    del platform.get_ram  # the vendors' RAMs are checked in the netlists
+    platform = platform_of(board, primitives=False)  # those are checked in the netlists
     plan = platform.prepare(Top(board, header, "uart", board.max_pixel_clock_hz), debug_verilog=True)
     ports = {pin: port for port, pin, _ in platform.iter_port_constraints_bits()}
     return plan.files["top.debug.v"], ports, {"scl_0__io", "sda_0__io"}, platform.default_clk_frequency

@@ -5,6 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.grid import grid
+from theodolite_hdl.multiplier import multiplied
 from theodolite_hdl.parts import at_least, delayed, layout, less, pushed
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import GAIN_BITS, MAX_PROBE_ROWS, MAX_STEP, Probe, Settings, Window, mean_gain
@@ -56,7 +57,7 @@ class Decimator(wiring.Component):
         def extent(start: Signal, velocity: Signal, size: Signal, limit: Signal, corner: Signal) -> Signal:
             """Sets `corner`, and returns the first pixel past the rectangle."""
             wanted, furthest = moving(m, self.motion, start, velocity), delayed(m, limit - size)
-            nearer = delayed(m, Mux(less(furthest, wanted), furthest, wanted))
+            nearer = delayed(m, Mux(delayed(m, less(furthest, wanted)), furthest, wanted))
             m.d.sync += corner.eq(Mux(nearer < 0, 0, nearer)[:13])
             return delayed(m, corner + size)
 
@@ -68,22 +69,25 @@ class Decimator(wiring.Component):
         down = delayed(m, ~less(place.y, self.grid.y) & less(place.y, bottom))
         last_line = delayed(m, ~less(place.y, delayed(m, bottom - 1)))
         pixel = delayed(m, self.i.p)
-        dx, dy = Signal.like(last_step), Signal.like(last_step)
+        dx, dy = Signal(range(-1, MAX_STEP)), Signal.like(last_step)  # `dx` counts down to -1 across a square
+        first_dx = delayed(m, probe.step - 2)
         column, row = Signal(range(self.columns + 1)), Signal(range(MAX_PROBE_ROWS + 1))
         runs = Signal(data.ArrayLayout(range(255 * MAX_STEP + 1), self.planes), reset_less=True)
         run_done, run_starts, rows_left = Signal(), Signal(init=1), Signal(init=1)
         m.d.sync += run_done.eq(0)
         with m.If(across & down & ~at_least(column, self.columns) & rows_left):
             m.d.sync += [run.eq(Mux(run_starts, 0, run) + value) for run, value in zip(runs, pixel.planes, strict=True)]
-            m.d.sync += [dx.eq(dx + 1), run_starts.eq(0)]
-            with m.If(dx == last_step):
-                m.d.sync += [dx.eq(0), run_starts.eq(1), column.eq(column + 1), run_done.eq(1)]
+            m.d.sync += [dx.eq(dx - 1), run_starts.eq(0)]
+            with m.If(dx < 0):
+                m.d.sync += [dx.eq(first_dx), run_starts.eq(1), column.eq(column + 1), run_done.eq(1)]
         bottom_line, last_row = delayed(m, dy == last_step), delayed(m, row == MAX_PROBE_ROWS - 1)
         over, finished = Signal(), Signal()
         m.d.sync += finished.eq(0)
-        with m.If(delayed(m, self.i.valid & on & place.line_end)):
+        line_ends = delayed(m, self.i.valid & on & place.line_end)
+        with m.If(line_ends | self.motion.rewind):
+            m.d.sync += dx.eq(first_dx)
+        with m.If(line_ends):
             m.d.sync += [
-                dx.eq(0),
                 run_starts.eq(1),
                 column.eq(0),
                 over.eq(last_line),
@@ -100,11 +104,11 @@ class Decimator(wiring.Component):
         m.submodules.sums = sums = Ram(data.ArrayLayout(range(255 * MAX_STEP**2 + 1), self.planes), self.columns)
         m.d.comb += sums.read_address.eq(delayed(m, column))
         top_line, runs = delayed(m, dy == 0, 3), delayed(m, runs, 2)
-        gain = delayed(m, Array(Const(mean_gain(step), GAIN_BITS + 1) for step in range(MAX_STEP + 1))[probe.step])
+        gain = delayed(m, Array(Const(mean_gain(step), GAIN_BITS + 1) for step in range(MAX_STEP + 1))[probe.step], 2)
         m.d.sync += [sums.write.eq(delayed(m, run_done, 2)), sums.write_address.eq(delayed(m, sums.read_address, 2))]
         for above, run, total, mean in zip(sums.read_data, runs, sums.write_data, self.o.p.value, strict=True):
             m.d.sync += total.eq(Mux(top_line, 0, above) + run)
-            product = delayed(m, delayed(m, total) * gain, shape=GAIN_BITS + 8)
+            product = multiplied(m, total, gain)[: GAIN_BITS + 8]
             m.d.sync += mean.eq(product[GAIN_BITS:] + product[GAIN_BITS - 1])
         m.d.comb += [
             self.o.valid.eq(delayed(m, sums.write & delayed(m, bottom_line, 3), 3)),

@@ -5,6 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.features.grid import Neighbourhood
+from theodolite_hdl.multiplier import multiplied
 from theodolite_hdl.parts import delayed
 from theodolite_hdl.video import streams
 
@@ -31,7 +32,7 @@ class Deviation(wiring.Component):
     Latency: `LATENCY` cycles. Rate: a pixel a cycle. RAM: `max_width` words of 16 bits. Multipliers: 4.
     """
 
-    LATENCY = Neighbourhood.LATENCY + 6 + 8
+    LATENCY = Neighbourhood.LATENCY + 7 + 8
 
     def __init__(self, max_width: int) -> None:
         self.max_width = max_width
@@ -62,13 +63,13 @@ class Deviation(wiring.Component):
             return delayed(m, columns[0] + columns[1] + columns[2])
 
         total = over_three_columns(newest, moved_on)
-        squares = over_three_columns([delayed(m, pixel * pixel) for pixel in newest], delayed(m, moved_on))
+        squares = over_three_columns([multiplied(m, pixel, pixel) for pixel in newest], delayed(m, moved_on, 2))
         total = delayed(m, total[:12])
-        spread = delayed(m, delayed(m, (squares << 3) + squares) - delayed(m, total * total), shape=21)
-        whole = delayed(m, blocks.o.valid, 5)
+        spread = delayed(m, delayed(m, (squares << 3) + squares) - multiplied(m, total, total), shape=21)
+        whole = delayed(m, blocks.o.valid, 6)
         radicand = delayed(m, Mux(whole, Mux(spread[20], 0xFFFF, spread[4:20]), 0))
         m.d.comb += [
             self.o.deviation.eq(square_root(m, radicand)),
-            self.o.middle.eq(delayed(m, Mux(blocks.o.valid, block[1][1], block[2][2]), 6 + 8)),
+            self.o.middle.eq(delayed(m, Mux(blocks.o.valid, block[1][1], block[2][2]), 7 + 8)),
         ]
         return m

@@ -50,15 +50,15 @@ class Neighbourhood(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.lines = lines = Ram(self.span * self.width, self.columns)
-        address = Signal.like(lines.read_address, reset_less=True)
-        m.d.comb += lines.read_address.eq(Mux(self.i.p.starts_row, 0, address + 1))
+        following = Signal.like(lines.read_address, reset_less=True)
+        m.d.comb += lines.read_address.eq(Mux(self.i.p.starts_row, 0, following))
         with m.If(self.i.valid):
-            m.d.sync += address.eq(lines.read_address)
+            m.d.sync += following.eq(Mux(self.i.p.starts_row, 1, following + 1))
         valid, arrived = (delayed(m, value, Ram.LATENCY) for value in (self.i.valid, self.i.p))
         column = Cat(lines.read_data, arrived.value)  # oldest line first
         m.d.comb += [
             lines.write.eq(valid),
-            lines.write_address.eq(delayed(m, address)),
+            lines.write_address.eq(delayed(m, lines.read_address, Ram.LATENCY)),
             lines.write_data.eq(column[self.width :]),
         ]
 

@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.link.source import REPORT_SOURCE, report_record
+from theodolite_hdl.multiplier import multiplied
 from theodolite_hdl.parts import delayed, layout
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.reports import Sharpness
@@ -28,8 +29,8 @@ class SharpnessSum(wiring.Component):
         luma, left, in_line = self.i.p.luma[0], Signal(8), Signal()
         with m.If(self.i.valid):
             m.d.sync += [left.eq(luma), in_line.eq(~self.i.p.place.line_end)]
-        step = delayed(m, abs(delayed(m, Mux(in_line, luma - left, 0))), Regions.LATENCY - 2, shape=8)
-        addend = delayed(m, Mux(self.counted, delayed(m, step * step), 0))
+        step = delayed(m, abs(delayed(m, Mux(in_line, luma - left, 0))), Regions.LATENCY - 3, shape=8)
+        addend = delayed(m, Mux(self.counted, multiplied(m, step, step), 0))
         sharpness = Signal(layout(Sharpness))
         m.d.sync += sharpness.total.eq(Mux(self.report.done, 0, sharpness.total + addend))
         report_record(m, self.report, sharpness, delayed(m, self.finished))

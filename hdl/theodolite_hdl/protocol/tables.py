@@ -8,7 +8,16 @@ from theodolite_hdl.protocol.record import Record
 _SECTIONS: dict[str, tuple[type[Record], ...]] = {
     "Commands": (commands.CommandHeader, commands.Write),
     "Registers": tuple(dict.fromkeys(type(record) for record in registers.RESET_VALUES.values())),
-    "Reports": (reports.PacketHeader, reports.Stamp, reports.Status, reports.Fix, reports.Tally, reports.Sharpness, reports.Grid, reports.Peak),
+    "Reports": (
+        reports.PacketHeader,
+        reports.Stamp,
+        reports.Status,
+        reports.Fix,
+        reports.Tally,
+        reports.Sharpness,
+        reports.Grid,
+        reports.Peak,
+    ),
     "Service": (service.Request, service.Camera, service.Transfer, service.Reply, service.Drive, service.Axes),
 }
 

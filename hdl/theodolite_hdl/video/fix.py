@@ -117,6 +117,10 @@ class ProjectionProcessor(wiring.Component):
         m.d.sync += divider.dividend.eq(Mux(fsm["divide_x"], half_x, half_rise) * SUBPIXELS)
         with m.If(divided):
             m.d.sync += centres.eq(Cat(centres[16:], coordinate))
+        pays, first_share, less_count = Signal(), delayed(m, size * 2 - 1), delayed(m, -entry.count)
+        with m.If(pays | fsm["rewind"]):
+            change = Mux(fsm["cut"], size * 2, less_count)
+            m.d.sync += owed.eq(Mux(fsm["rewind"], first_share, Mux(fsm["decide"], trial, owed + change)))
         with fsm.state("idle"):
             m.d.sync += [rows.eq(0), zeros_left.eq(Fix.length() // 4 - 3)]
             m.d.sync += size.eq(walk.chosen("size"))
@@ -137,7 +141,7 @@ class ProjectionProcessor(wiring.Component):
                 fsm.go("finish")
 
         with fsm.state("rewind"):
-            m.d.sync += [rewind.eq(1), clear_half.eq(1), started.eq(0), cuts.eq(0), owed.eq(size * 2 - 1)]
+            m.d.sync += [rewind.eq(1), clear_half.eq(1), started.eq(0), cuts.eq(0)]
             fsm.go("prime")
         with fsm.state("prime"), m.If(walk.ready):  # the last fetch of the columns has landed
             m.d.sync += fetch.eq(1)
@@ -163,11 +167,11 @@ class ProjectionProcessor(wiring.Component):
             with m.If(trial < 0):
                 fsm.go("sixteenth")
             with m.Else():
-                m.d.sync += owed.eq(trial)
+                m.d.comb += pays.eq(1)
                 m.d.sync += stepped.eq(1)
                 fsm.go("load")
         with fsm.state("sixteenth"):
-            m.d.sync += owed.eq(owed - entry.count)
+            m.d.comb += pays.eq(1)
             load_step(1)
             m.d.sync += stepped.eq(1)
             fsm.go("cut")
@@ -182,7 +186,8 @@ class ProjectionProcessor(wiring.Component):
                     fsm.go("sixteenth")
             with m.Elif(out_free):
                 emit("cut", Cat(sixteenth, entry.position), 16)
-                m.d.sync += [owed.eq(owed + size * 2), cuts.eq(cuts + 1)]
+                m.d.comb += pays.eq(1)
+                m.d.sync += cuts.eq(cuts + 1)
                 with m.If(rows & (cuts[:2] == 3)):  # the fourth cut ends the top half, the eighth the bottom
                     fsm.go("divide_x")
 
