@@ -3,7 +3,6 @@
 import ctypes
 import weakref
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 import theodolite_hdl
@@ -42,6 +41,8 @@ def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
 
 @cache
 def _load(profile: Profile, netlist: str | None) -> ctypes.CDLL:
+    from importlib import metadata  # slow to load, and the model engine has no use for it
+
     files = [SHIM, Path(__file__), *sorted(Path(theodolite_hdl.__file__).parent.rglob("*.py"))]
     key = [f"{profile} {metadata.version('amaranth')} {netlist}".encode(), *(file.read_bytes() for file in files)]
     library = verilator.load("datapath", key, lambda: _sources(profile, netlist), optimise=not netlist)
