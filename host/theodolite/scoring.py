@@ -68,6 +68,8 @@ class Errors:
 
     def summary(self) -> str:
         score = self.score()
+        if not score.off_boresight or not self._locked.any():
+            return "nothing was followed for long enough to be scored"
         off = ", ".join(f"{phase} {self._share(value)}" for phase, value in score.off_boresight.items())
         return (
             f"{'held' if score.held else 'not held'}; locked on {score.locked:.1%} of the frames that show it\n"

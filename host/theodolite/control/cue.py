@@ -14,6 +14,7 @@ from theodolite.mounts import Pair
 from theodolite.station import Site
 
 MAX_BYTES = 20_000_000
+MAX_SECONDS = 1e6
 MAX_ELEMENT_AGE_DAYS = 30
 ELEMENT_COLUMNS = 69
 
@@ -106,15 +107,16 @@ def _elements(path: Path, lines: list[str]) -> dict[str, Any]:
 def _table(path: Path) -> dict[str, Any]:
     required = {"azimuth_deg": ["azimuth", "az"], "elevation_deg": ["elevation", "el", "altitude", "alt"]}
     table = read_table(path, required, {"utc": ["time_utc", "utc_time"], "time_s": ["time", "seconds", "t"]})
-    in_utc = "utc" in table
-    if not in_utc and "time_s" not in table:
+    column = "utc" if "utc" in table else "time_s"
+    if column not in table:
         raise InputError(f"{path}: has no column time_s or utc")
     if len(table) < 2:
         raise InputError(f"{path}: a cue needs at least two rows")
-    times = table.utc_seconds("utc") if in_utc else table.numbers("time_s")
+    in_utc = column == "utc" or ":" in table.texts(column)[0]
+    times = table.utc_seconds(column) if in_utc else table.numbers(column)
     azimuths, elevations = table.numbers("azimuth_deg"), table.numbers("elevation_deg")
     for wrong, problem in (
-        (~np.isfinite(np.c_[times, azimuths, elevations]).all(axis=1), "a value is missing"),
+        ((times > MAX_SECONDS) & (not in_utc), "the time is in seconds from engaging; give dates as ISO 8601"),
         (np.diff(times, prepend=-np.inf) <= 0, "the time is not later than the one before"),
         (np.abs(azimuths) > 720, "the azimuth is beyond 720 degrees"),
         (np.abs(elevations) > 90, "the elevation is beyond 90 degrees"),

@@ -8,10 +8,10 @@ from theodolite.acquire import Finder, Sighting
 from theodolite.acquire.cued import Cued
 from theodolite.control import sky
 from theodolite.control.chart import Path, separation_deg
-from theodolite.control.courses import GRAVITY, Launch
 from theodolite.control.cue import make_cue
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
+from theodolite.control.pad import Pad
 from theodolite.control.pose import Pose
 from theodolite.control.search import spiral
 from theodolite.control.sky_motion import SkyMotion
@@ -32,7 +32,6 @@ MIN_PERIOD_S, PERIOD_MEMORY = 0.005, 0.99
 STALE_S = 1.5  # without a reading
 STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
 CUE_FALLBACK_S, CUE_WAIT_S = 0.5, 3.0
-LAUNCH_MISSES, LAUNCH_WAIT_S, PAD_REACH = 2, 1.0, 0.05  # the reach is in fields of view
 SUN_SET_DEG = 95.0  # from the zenith
 
 
@@ -62,7 +61,7 @@ class Pointer:
         self._period_s = MIN_PERIOD_S
         self._jog = -math.inf, 0.0, 0.0
         self._cue_offset = 0j
-        self._pad: tuple[SkyMotion, complex | None] | None = None
+        self._pad: Pad | None = None
 
     @property
     def field_deg(self) -> float:
@@ -201,7 +200,9 @@ class Pointer:
             return self._follow_cue(now_s)
         if track.missed:
             motion.lose()
-        self._watch_pad(now_s, track, motion)
+        if self._launch:
+            self._pad = self._pad if self._pad and self._pad.motion is motion else Pad(motion, *self._launch)
+            self._pad.watch(now_s, track.missed, self._period_s, self.field_deg)
         lost_s, patience = now_s - motion.seen_s, self.station.tracking
         if not track.missed and lost_s < patience.coast_s + SILENCE_S:
             self._cued_s = now_s
@@ -212,9 +213,9 @@ class Pointer:
         if self._cue and lost_s > CUE_FALLBACK_S:
             self.wants_finder = lost_s > patience.coast_s
             return self._follow_cue(now_s)
-        if lost_s < patience.coast_s:
+        if lost_s < patience.coast_s or (self._pad and self._pad.occupied):
             return "coasting", motion.place
-        if lost_s < patience.coast_s + patience.search_s and not self._on_pad(motion):
+        if lost_s < patience.coast_s + patience.search_s:
             return "searching", spiral(motion.place, motion.seen_s + patience.coast_s, self.field_deg)
         return "holding", None
 
@@ -236,24 +237,3 @@ class Pointer:
         off = abs(pixel - motion.predict(stamp_s).position)
         doubt = 1 + max(track.held.width, track.held.height) / 2
         return (self.pose.to_sky(time_s, pixel) - motion.place(time_s)) * (1 - doubt / max(off, doubt))
-
-    def _on_pad(self, motion: SkyMotion) -> bool:
-        return self._pad is not None and self._pad[0] is motion and self._pad[1] is not None
-
-    def _watch_pad(self, now_s: float, track: TargetTrack, motion: SkyMotion) -> None:
-        """With a launch cue, a rocket that vanishes where it was picked is taken to have lifted off."""
-        if not self._launch:
-            return
-        if not self._pad or self._pad[0] is not motion:
-            self._pad = motion, motion.seen_at
-        if (pad := self._pad[1]) is None:
-            return
-        if separation_deg(pad, motion.seen_at) > PAD_REACH * self.field_deg:
-            self._pad = motion, None
-        elif now_s - motion.seen_s > LAUNCH_WAIT_S:
-            motion.course = Launch(now_s, motion.seen_at, 0.0)
-        elif track.missed >= LAUNCH_MISSES and not isinstance(motion.course, Launch):
-            acceleration_g, distance_m = self._launch
-            motion.course = Launch(
-                motion.seen_s + self._period_s / 2, motion.seen_at, acceleration_g * GRAVITY / distance_m
-            )

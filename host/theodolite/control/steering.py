@@ -62,7 +62,8 @@ class Steering:
             # While the first axis is off the target's bearing, the nearest that the second can come is higher up.
             off = math.radians(first - motor)
             height = math.degrees(math.atan2(math.tan(math.radians(height)), max(math.cos(off), 0)))
-            first += self._lead(local, velocity)
+            if self._mount.second.travel_deg[1] < self._pose.gimbal.from_local(0, 90 + KEYHOLE_DEG)[1]:
+                first += self._lead(local, velocity)  # it cannot go over the top
         low, high = self._mount.first.travel_deg
         unwound = first + 360 * (first < low) - 360 * (first > high)
         if rewind and low <= unwound <= high:

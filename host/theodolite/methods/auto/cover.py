@@ -15,6 +15,7 @@ MIN_PROMINENCE, SURE_PROMINENCE, MAX_FADE, MAX_GROWTH = 5, 6.5, 2.0, 1.5
 MAX_PITCH = 2.0  # of a chip, in the target's own pixels
 WHOLE_MEMORY = 0.995  # of its length, a frame
 GOING_IN, COMING_OUT, SLACK = 0.87, 0.95, 3  # shares of that length, less pixels, below which it is partly hidden
+SHORTEST = 0.7
 GOING_IN_DROP, FADING_DROP = 0.04, 0.2  # of similarity: with a shorter outline, and whatever the outline
 PATIENCE_FRAMES, SETTLING_FRAMES, GLIMPSE_FRAMES = 5, 8, 3
 OUT_PIXELS = 24  # it is given a frame for each so many of its length, to come right out
@@ -93,7 +94,8 @@ class Cover:
         assert look.outline
         clear = look.outline.prominence > SURE_PROMINENCE and look.scene.chip.pitch <= MAX_PITCH * self._target.zoom
         whole = _span(look) > COMING_OUT * self._whole - SLACK and waited >= self._whole // OUT_PIXELS
-        return self._take(look) if clear and (whole or waited > PATIENCE_FRAMES) else Verdict(NEAR_MISS, look)
+        shorter = _span(look) > SHORTEST * self._whole and waited > PATIENCE_FRAMES  # it has turned towards us
+        return self._take(look) if clear and (whole or shorter) else Verdict(NEAR_MISS, look)
 
     def _take(self, look: Look) -> Verdict:
         assert look.outline

@@ -1,0 +1,93 @@
+import re
+import shutil
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from tests.host.rig import apart_deg, station
+from theodolite import live
+from theodolite.calibration.north import align
+from theodolite.cli import main
+from theodolite.control.chart import angles
+from theodolite.control.geometry import Gimbal
+from theodolite.errors import InputError
+from theodolite.mounts import opening
+from theodolite.offline import setup_for
+from theodolite.options import Options
+from theodolite.simulation import Simulation
+from theodolite.station import Landmark, checked_station, load_station
+from theodolite_sim.range.camera import Lens
+from theodolite_sim.range.head import Mechanics, bearing, unit
+from theodolite_sim.range.marker import Marker
+
+SAMPLE = Path(__file__).parent / "stations" / "format-1.toml"
+
+
+class RangeCamera(Simulation):
+    """Stands in for a board and its motors."""
+
+    clock = write = None
+
+    def setup(self, targets, options, unattended, **more):
+        return setup_for(640, 480, targets, options, **more)
+
+
+def calibrate(monkeypatch, path, scenario, *words):
+    @contextmanager
+    def open_camera(args):
+        yield RangeCamera(scenario, Options())
+
+    monkeypatch.setattr(live, "open_camera", open_camera)
+    monkeypatch.setattr(opening, "open_mount", lambda *_: nullcontext())
+    return main(["calibrate", "--station", str(path), "--engage", "--box", ",".join(map(str, scenario.target)), *words])
+
+
+def test_calibrate_finds_what_the_range_hides_and_keeps_the_files_comments(tmp_path, monkeypatch, capsys):
+    path = tmp_path / "station.toml"
+    path.write_text(re.sub(r"\[site\][^[]*|readout_s.*", "", SAMPLE.read_text()))
+    lens, mechanics = Lens(7.3, 112, mirrored=True, distortion=0.06), Mechanics(backlash_deg=0.08, delay_s=0.047)
+    scenario = Marker(0, lens, mechanics, place=(40, 10), base_deg=(0, 0, 25))
+    assert calibrate(monkeypatch, path, scenario, "--landmark", "40,10") == 0
+    found = load_station(path)
+    camera, mount = found.camera, found.mount
+    assert camera.field_deg == pytest.approx(7.3, rel=0.003) and camera.distortion == pytest.approx(0.06, abs=0.005)
+    assert camera.mirrored and camera.rotation_deg == pytest.approx(112, abs=0.1) and abs(camera.latency_s) < 0.004
+    assert [axis.backlash_deg for axis in mount.axes] == pytest.approx([0.08, 0.08], abs=0.012)
+    assert mount.delay_s == pytest.approx(0.047, abs=0.003)
+    assert found.alignment.first_zero_deg == pytest.approx(-25, abs=0.02) and len(found.landmarks) == 1
+    assert "# 25 mm lens" in path.read_text() and "camera.mirrored = true" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [([], "give --console"), (["--console", "--add"], "--add needs"), (["--console", "--star", "25,0"], "not a place")],
+)
+def test_calibrate_refuses_before_it_opens_anything(tmp_path, capsys, words, message):
+    path = shutil.copy(SAMPLE, tmp_path)
+    assert main(["calibrate", "--station", str(path), *words]) == 1 and message in capsys.readouterr().err
+    assert Path(path).read_text() == SAMPLE.read_text()
+
+
+def landmarks(base, places, second_zero=0.0):
+    seen = [(bearing(base.T @ unit(*place)), place) for place in places]
+    return [Landmark(axes_deg=[a, e - second_zero], azimuth_deg=az, elevation_deg=el) for (a, e), (az, el) in seen]
+
+
+@pytest.mark.parametrize("places", [[(10, 5), (80, 60)], [(10, 2), (130, 1), (250, 4)]])
+def test_two_or_more_landmarks_give_north_and_level(places):
+    base = Rotation.from_rotvec([1.5, -2, 140], degrees=True).as_matrix()
+    values = checked_station(station(), "")
+    alignment, residual = align(values, landmarks(base, places, second_zero=3))
+    assert residual < 0.001 and alignment.second_zero_deg == pytest.approx(3, abs=0.01)
+    for first, second in np.random.default_rng(0).uniform([0, 0], [360, 80], (5, 2)):
+        reported = angles(Gimbal(values, alignment).rotation(first, second - 3)(0j))
+        assert apart_deg(unit(*reported), base @ unit(first, second)) < 0.01
+
+
+def test_landmarks_that_disagree_are_refused():
+    marks = landmarks(np.eye(3), [(10, 2), (130, 1), (250, 4)])
+    with pytest.raises(InputError, match="landmarks disagree"):
+        align(checked_station(station(), ""), [*marks[:2], marks[2].model_copy(update={"azimuth_deg": 240.0})])

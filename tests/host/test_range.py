@@ -1,0 +1,137 @@
+import csv
+import math
+from dataclasses import replace
+from queue import SimpleQueue
+
+import numpy as np
+import pytest
+
+from theodolite import loop
+from theodolite.cli import main
+from theodolite.events import Action
+from theodolite.mounts import Optics, Reading
+from theodolite.options import Options
+from theodolite.scoring import Errors
+from theodolite.simulation import Simulation
+from theodolite_sim.range.aircraft import AircraftPass
+from theodolite_sim.range.camera import Lens
+from theodolite_sim.range.flights import Rocket
+from theodolite_sim.range.head import Head, Mechanics, bearing, unit
+from theodolite_sim.range.marker import Marker
+from theodolite_sim.range.rocket import RocketLaunch
+from theodolite_sim.range.satellite import SatellitePass
+
+
+def fly(source, seconds=None, observers=(), actions=None):
+    loop.run(source, source.session, observers, None, actions, seconds and round(60 * seconds))
+    return Errors(source.rows, source.truths, source.scenario.lens.field_deg).score()
+
+
+def test_the_head_has_delay_inertia_a_top_rate_steps_and_backlash():
+    head = Head(Mechanics(jitter_s=0), np.random.default_rng(0), unit(0, 0))
+    head.command(0, (200, -1))
+    head.run_until(0.02)
+    assert head.encoders == (0, 0)
+    head.run_until(0.12)
+    assert head.encoders == pytest.approx((2, -0.1), abs=1e-9)
+    assert bearing(head.attitude(0.12)[2]) == pytest.approx((1.99, -0.09), abs=1e-6)
+    head.run_until(1)
+    assert head.motors[0].rate == pytest.approx(90)
+
+
+def test_the_rocket_flies_as_stated_and_smoke_hides_it_for_its_time():
+    flight = Rocket(3)
+    heights = [flight.position(flight.launch_s + t)[2] - Rocket.PAD[2] for t in (1.5, flight.apogee_s)]
+    assert heights == pytest.approx([10 * 9.81 * 1.5**2, 1500], rel=0.06)
+    scenario = RocketLaunch(3)
+    visible = [scenario.shoot(flight.launch_s + t)[1].visible for t in (-0.01, 0.02, 0.15, 0.29, 0.35)]
+    assert visible[0] == 1 and max(visible[1:4]) < 0.05 and visible[4] > 0.9
+
+
+def test_simulate_follows_the_rocket_through_its_burn_and_writes_the_truth(tmp_path, capsys):
+    out, plot = tmp_path / "track.csv", tmp_path / "errors.png"
+    assert main(["simulate", "rocket", "--seed", "1", "--seconds", "4", "--out", str(out), "--plot", str(plot)]) == 0
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    burn = [math.hypot(float(row["true_x"]) - 320, float(row["true_y"]) - 240) for row in rows[66:156]]
+    assert len(rows) == 240 and math.sqrt(np.mean(np.square(burn))) < 0.02 * 640
+    assert float(rows[-1]["elevation_deg"]) == pytest.approx(float(rows[-1]["true_elevation_deg"]), abs=0.02)
+    assert float(rows[-1]["azimuth_deg"]) == pytest.approx(float(rows[-1]["true_azimuth_deg"]), abs=0.04)
+    assert capsys.readouterr().err.startswith("held") and plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "words", [["aircraft", "--from", "100,0"], ["rocket", "--from", "0,0"], ["rocket", "--seed=-1"]]
+)
+def test_simulate_refuses_what_it_cannot_do(words, capsys):
+    assert main(["simulate", *words]) == 1 and len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_a_held_rocket_waits_for_a_click():
+    source, actions = Simulation(RocketLaunch(0), Options(), hold=True), SimpleQueue()
+
+    def click(event, output):
+        if output.frames and output.frames[0].frame == 80:
+            position = source.truths[-1].position
+            actions.put(Action(0, "pick", (position.real + 2, position.imag - 3)))
+
+    score = fly(source, 4.5, [click], actions)
+    assert source.scenario.flight.launch_s == pytest.approx(3.4, abs=0.1) and score.held
+
+
+@pytest.mark.slow
+def test_the_rocket_is_held_to_its_parachute():
+    score = fly(Simulation(RocketLaunch(2), Options()))
+    assert score.held and score.off_boresight["flight"] < 0.005 and score.angle_error < 0.002
+
+
+def test_the_aircraft_is_found_again_after_its_cloud():
+    source = Simulation(AircraftPass(12), Options())
+    score = fly(source, 7.5)
+    assert sum(truth.visible < 0.05 for truth in source.truths) >= 120
+    assert score.held and score.frames_to_regain <= 5 and not score.locked_while_hidden and score.angle_error < 0.002
+
+
+def test_the_satellite_is_picked_out_from_the_stars_by_its_tle():
+    score = fly(Simulation(SatellitePass(1, duration_s=4), Options()))
+    assert score.held and score.off_boresight["flight"] * 0.5 * 3600 < 2 and score.angle_error < 0.002
+
+
+class MotorisedLens(Simulation):
+    """Its zoom, focus and rotator go a part of the way to where they are told in each frame."""
+
+    now, goal = Optics(0.0, 0.45, 0.0), Optics()
+
+    def reading(self, time_s):
+        return Reading(time_s, self.scenario.head.encoders, self.now)
+
+    def deliver(self, event, output):
+        super().deliver(event, output)
+        if output.frames:
+            goals = zip(self.now, output.mount.optics, strict=True)
+            self.now = zoom, focus, turn = Optics(*(at if to is None else at + 0.5 * (to - at) for at, to in goals))
+            blur = math.hypot(0.7, 12 * (focus - 0.6))
+            self.scenario.lens = replace(self.scenario.lens, field_deg=10 / 4**zoom, roll_deg=turn, blur=blur)
+
+
+def test_zoom_and_focus_bring_the_target_to_size_and_sharpness():
+    scenario = Marker(0, Lens(10), Mechanics(), length_deg=0.35)
+    pointing = scenario.pointing()
+    pointing["station"]["camera"] |= {"zoom_fields_deg": [2.5], "autofocus": True}
+    pointing["station"]["mount"] |= {"driver": "visca", "address": "none"}
+    for axis in ("first", "second"):
+        pointing["station"]["mount"][axis] = pointing["station"]["mount"][axis] | {"rates_deg_s": [0.1, 1]}
+    source = MotorisedLens(scenario, Options(), pointing)
+    score = fly(source, 6)
+    assert score.held and score.angle_error < 0.005
+    assert source.rows[-1].height == pytest.approx(48, rel=0.2) and source.now.focus == pytest.approx(0.6, abs=0.04)
+
+
+def test_a_rotator_stands_the_target_upright():
+    scenario = Marker(0, Lens(10), Mechanics(), length_deg=0.6, lean_deg=40)
+    pointing = scenario.pointing()
+    pointing["station"]["camera"]["rotator"] = "clockwise"
+    pointing["station"]["mount"] |= {"driver": "alpaca", "address": "none:1", "rotator": "0"}
+    source = MotorisedLens(scenario, Options(), pointing)
+    source.now = Optics(0.0, 0.6, 0.0)
+    assert fly(source, 2.5).held and source.now.rotator_deg == pytest.approx(40, abs=4)
+    assert abs(source.rows[-1].orientation_deg) < 4
