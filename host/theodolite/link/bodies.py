@@ -16,6 +16,10 @@ from theodolite_hdl.protocol.reports import (
     Peak,
 )
 
+_PEAK_OFFSETS, _PEAK_MASKS = np.array(
+    [[[f.offset] for f in Peak.fields()], [[(1 << f.width) - 1] for f in Peak.fields()]]
+)
+
 
 def _decode(codes: NDArray, mantissa_bits: int) -> NDArray[np.int64]:
     codes = codes.astype(np.int64)
@@ -67,7 +71,7 @@ class Peaks(NamedTuple):
 
 
 def decode_peaks(body: bytes, probe: PeakProbe) -> Peaks:
-    grid, words = Grid.unpack(body), np.frombuffer(body, "<u4", offset=Grid.length()).astype(np.int64)
-    column, row, response, dark = (words >> field.offset & (1 << field.width) - 1 for field in Peak.fields())
+    grid, words = Grid.unpack(body), np.frombuffer(body, "<u4", offset=Grid.length())
+    column, row, response, dark = words >> _PEAK_OFFSETS & _PEAK_MASKS
     corner = complex(grid.x, grid.y) + PEAK_MARGIN * probe.step * (1 + 1j)
     return Peaks(corner + probe.step * (column + 1j * row), response * (1 - 2 * dark), probe.step)

@@ -24,6 +24,7 @@ SPOT = np.dtype(
         ("evidence", float),  # gathered from chips in which it nearly was
     ]
 )
+_WHOLE = np.dtype((np.void, SPOT.itemsize))  # NumPy copies these at once, and records field by field
 
 
 def tolerance(step: int) -> float:
@@ -53,27 +54,29 @@ class Spots:
         positions = np.concatenate([each.positions for each in reports])
         responses = np.concatenate([each.responses for each in reports])
         steps = np.concatenate([np.full(len(each.positions), each.step) for each in reports])
-        distinct = ~np.tril(abs(positions[:, None] - positions) <= reach, -1).any(axis=1)
+        order = np.arange(len(positions))
+        distinct = ~((abs(positions[:, None] - positions) <= reach) & (order[:, None] > order)).any(axis=1)
         positions, responses, steps = positions[distinct], responses[distinct], steps[distinct]
         self.shift = self._common_shift(positions, responses, reach)
 
-        old = self.all[self.all["seen"] > frame - FORGET_FRAMES][:MAX_SPOTS]
+        old = self.all.compress(self.all["seen"] > frame - FORGET_FRAMES)[:MAX_SPOTS]
         old["position"] += self.shift
         new = np.zeros(len(positions), SPOT)
         new["refused"] = -FORGET_FRAMES
+        unmatched = np.ones(len(old), bool)
         if len(old) and len(new):
             distances, ratios = abs(positions[:, None] - old["position"]), responses[:, None] / old["response"]
             distances[(ratios < 1 / SAME_RATIO) | (ratios > SAME_RATIO)] = np.inf
             nearest, known = distances.argmin(axis=1), distances.min(axis=1) <= 1.5 * reach
-            new[known] = old[nearest[known]]
-            old = np.delete(old, nearest[known])
+            new.view(_WHOLE)[known] = old.view(_WHOLE)[nearest[known]]
+            unmatched[nearest[known]] = False
         new["position"], new["response"], new["step"], new["seen"] = positions, responses, steps, frame
         new["sightings"] += 1
-        self.all, self.frame = np.concatenate([new, old], dtype=SPOT), frame
+        self.all, self.frame = np.concatenate([new.view(_WHOLE), old.view(_WHOLE)[unmatched]]).view(SPOT), frame
 
     def _common_shift(self, positions: NDArray, responses: NDArray, reach: float) -> complex:
         """Every pair of like spots in the two frames votes."""
-        before = self.all[self.seen_within()]
+        before = self.all.compress(self.seen_within())
         if min(len(before), len(positions)) < MIN_VOTES:
             return 0j
         shifts, ratios = positions[:, None] - before["position"], responses[:, None] / before["response"]

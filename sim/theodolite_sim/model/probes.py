@@ -90,23 +90,29 @@ def peaks(view: View, probe: PeakProbe) -> bytes:
     grid, area = locate(view, probe, registers.MAX_PEAK_COLUMNS)
     if min(grid.columns, grid.rows) < 2 * PEAK_MARGIN:
         return grid.pack()
-    squares = means(view.picture.luma[area], probe.step)
-    down = squares[:-1] + squares[1:]
-    boxes = down[:, :-1] + down[:, 1:]
-    above, level, below = boxes[:-6], boxes[3:-3], boxes[6:]
-    a, b = above[:, :-6] + below[:, 6:], above[:, 3:-3] + below[:, 3:-3]
-    c, d = above[:, 6:] + below[:, :-6], level[:, :-6] + level[:, 6:]
-    centre = 2 * level[:, 3:-3]
-    bright = centre - np.maximum(np.maximum(a, b), np.maximum(c, d)) if probe.bright else np.zeros_like(centre)
-    response = np.maximum(bright, np.minimum(np.minimum(a, b), np.minimum(c, d)) - centre) if probe.dark else bright
+    # Rows are laid end to end, and places whose squares would wrap round are dropped below.
+    squares, stride = means(view.picture.luma[area], probe.step).ravel(), grid.columns
+    boxes = squares[:-stride] + squares[stride:]
+    boxes = boxes[:-1] + boxes[1:]
+    count = len(boxes) - 6 * (stride + 1)
+    # One block for all of them: separate arrays of this size spend more time in page faults than in arithmetic.
+    sums = np.empty((5, count), np.int16)
+    for total, offset in zip(sums, (3 * stride + 3, 3 * stride, 3 * stride - 3, 3, 0), strict=True):
+        np.add(boxes[3 * stride + 3 - offset :][:count], boxes[3 * stride + 3 + offset :][:count], out=total)
+    pairs, centre = sums[:4], sums[4]
+    bright = centre - pairs.max(axis=0) if probe.bright else np.zeros_like(centre)
+    response = np.maximum(bright, pairs.min(axis=0) - centre) if probe.dark else bright
 
-    wanted = (response > probe.floor) & (response <= probe.ceiling)
-    wanted[[0, -1]] = wanted[:, [0, -1]] = False
-    places, stride, flat = np.flatnonzero(wanted), response.shape[1], response.ravel()
+    def beside(offset: int) -> Squares:
+        return response[stride + 1 + offset : len(response) - stride - 1 + offset]
+
+    inner = beside(0)
+    wanted = (inner > probe.floor) & (inner <= probe.ceiling)
     for back in (1, stride, stride - 1, stride + 1):  # a tie goes to the earlier of two neighbours
-        strength = flat[places]
-        places = places[(strength > flat[places - back]) & (strength >= flat[places + back])]
-    places = places[np.argsort(-flat[places], kind="stable")[:MAX_PEAKS]]
-    fields = places % stride - 1, places // stride - 1, flat[places], bright.ravel()[places] <= 0
+        wanted &= (inner > beside(-back)) & (inner >= beside(back))
+    (places,) = wanted.nonzero()
+    places = places[places % stride <= stride - 2 * PEAK_MARGIN]
+    places = places[np.argsort(-inner[places], kind="stable")[:MAX_PEAKS]]
+    fields = places % stride, places // stride, inner[places], bright[places + stride + 1] <= 0
     words = np.left_shift(fields, [[field.offset] for field in Peak.fields()]).sum(axis=0)
     return grid.pack() + words.astype("<u4").tobytes()

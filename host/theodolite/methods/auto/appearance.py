@@ -17,12 +17,13 @@ LONG_CORE = 0.35  # more, along a thin target: only its ends show where it is an
 STILL = 0.015  # another scale must be better by this much
 
 _INVERT = np.array([-1, 1, 1, 1], np.float32)
+_SUM = np.ones((1, 4))
 _OFFSETS = np.arange(-RADIUS, RADIUS + 1, dtype=np.float32)
 
 
 def patch(image: Image, centre: complex) -> Image:
     corner = centre - RADIUS * (1 + 1j)
-    warp = np.array([[1, 0, corner.real], [0, 1, corner.imag]])
+    warp = np.array([[1.0, 0.0, corner.real], [0.0, 1.0, corner.imag]])
     return cv2.warpAffine(image, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
@@ -79,7 +80,7 @@ class Appearance:
         """`size` is in the scene's pixels."""
         self._down, self._across = _windows(size)
         self._weights = _weights(self._down, self._across)
-        self._kept = tuple(slice(n := int(np.argmax(axis > 0.03)), SIDE - n) for axis in (self._down, self._across))
+        self._kept = tuple(slice(n := int((axis > 0.03).argmax()), SIDE - n) for axis in (self._down, self._across))
 
     def match(self, scene: Scene, anchor: float) -> Image:
         """The similarity at each pixel of the scene, from -1 to 1. `anchor` mixes in an old view, against drift."""
@@ -92,7 +93,7 @@ class Appearance:
                 self.views[nearest][self._kept] - template
             )
         weighted = template * self._weights[self._kept]
-        squares = cv2.transform(features * features, np.ones((1, 4)))
+        squares = cv2.transform(features * features, _SUM)
         energy = cv2.sepFilter2D(squares, -1, self._across[columns], self._down[rows], borderType=cv2.BORDER_CONSTANT)
         return _similarity(_correlate(features, weighted), energy, np.vdot(weighted, template), self.power)
 

@@ -29,11 +29,16 @@ class Outline(NamedTuple):
     prominence: float  # its contrast over the noise
 
 
-def _about(image: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
-    """The part within `reach` of `centre`, and its corner."""
+def _span(centre: complex, reach: complex) -> tuple[slice, slice]:
     left, right = max(round(centre.real - reach.real), 0), max(round(centre.real + reach.real) + 1, 0)
     top, bottom = max(round(centre.imag - reach.imag), 0), max(round(centre.imag + reach.imag) + 1, 0)
-    return image[top:bottom, left:right], complex(left, top)
+    return slice(top, bottom), slice(left, right)
+
+
+def _about(image: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
+    """The part within `reach` of `centre`, and its corner."""
+    rows, columns = _span(centre, reach)
+    return image[rows, columns], complex(columns.start, rows.start)
 
 
 def strongest(detail: Image, centre: complex, size: complex) -> float:
@@ -53,13 +58,12 @@ def outline(detail: Image, centre: complex, size: complex, reach: complex) -> Ou
 
 
 def _outline(area: Image, corner: complex, centre: complex, size: complex) -> Outline | None:
-    def core(image: np.ndarray) -> np.ndarray:
-        return _about(image, centre - corner, size / 2)[0]
-
-    if not core(area).size:
+    core = _span(centre - corner, size / 2)
+    if not (middle := area[core]).size:
         return None
     noise = float(np.partition(abs(area), area.size // 3, axis=None)[area.size // 3]) / 0.43  # as for a Gaussian
-    bright, dark = float(core(area).max(initial=0)), -float(core(area).min(initial=0))
+    least, most, _, _ = cv2.minMaxLoc(middle)
+    bright, dark = max(most, 0.0), -min(least, 0.0)
     peak = max(bright, dark, MIN_CONTRAST)
     level = max(LEVEL * peak, NOISE_LEVELS * noise)
     if level > MAX_LEVEL * peak:
@@ -69,7 +73,7 @@ def _outline(area: Image, corner: complex, centre: complex, size: complex) -> Ou
     excess = np.maximum(height - level, 0)
     joined = cv2.dilate((excess > 0).view(np.uint8), JOIN, iterations=1 + (abs(size) > JOIN_MORE_SIZE))
     count, labels = cv2.connectedComponents(joined)
-    shares = np.bincount(core(labels).ravel(), core(excess).ravel(), count)
+    shares = np.bincount(labels[core].ravel(), excess[core].ravel(), count)
     own = np.where((shares > PART_SHARE * shares.max()).take(labels), excess, 0)
     x, y, across, down = cv2.boundingRect((own > 0).view(np.uint8))
     if min(x, y, area.shape[1] - x - across, area.shape[0] - y - down) <= 0 or own.sum() < OWN_SHARE * excess.sum():
