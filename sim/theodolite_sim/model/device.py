@@ -2,8 +2,8 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -34,12 +34,6 @@ R = TypeVar("R", bound=Record)
 def _label(size: int, kind: Kind, window: int, first: bool, last: bool) -> bytes:
     """A header's bytes between its sequence number and its frame number. Packing each header whole is slow."""
     return PacketHeader(size=size, kind=kind, window=window, first=first, last=last).pack()[2:-2]
-
-
-@lru_cache(64)
-def _unpacked(record: Any, data: bytes) -> Any:
-    """Most registers stay as they were from frame to frame."""
-    return record.unpack(data)
 
 
 class Model:
@@ -84,7 +78,7 @@ class Model:
         return sent
 
     def _read(self, record: type[R], address: int) -> R:
-        return _unpacked(record, bytes(self.registers.memory[address : address + record.length()]))
+        return record.unpack(self.registers.memory[address : address + record.length()])
 
     def _optional(self, record: type[R], window: int) -> R:
         """A build without the feature stages ignores their registers."""
