@@ -22,11 +22,10 @@ def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
     from theodolite_hdl.datapath import Datapath
     from theodolite_hdl.export import to_verilog
     from theodolite_hdl.link.receiver import Receiver
-    from theodolite_hdl.video.streams import MIN_LINE_CYCLES
+    from theodolite_hdl.video.streams import MIN_LINE_CYCLES, beats
 
-    datapath = Datapath(profile)
     constants = {
-        "BEAT_BYTES": (datapath.pixels.payload.shape().size + 7) // 8,
+        "BEAT_BYTES": (beats(profile.lanes).members["payload"].shape.size + 7) // 8,
         "BYTE_CYCLES": Receiver.BYTE_CYCLES,
         "MIN_LINE_CYCLES": MIN_LINE_CYCLES,
         "QUIET_CYCLES": 32,  # `idle` can be high for a moment while a message passes from block to block
@@ -34,7 +33,7 @@ def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
     }
     definitions = "".join(f"constexpr long {name} = {value};\n" for name, value in constants.items())
     return {
-        "datapath.v": netlist or to_verilog(datapath, "datapath", reset=False),
+        "datapath.v": netlist or to_verilog(Datapath(profile), "datapath", reset=False),
         "shim.cpp": definitions + SHIM.read_text(),
     }
 

@@ -66,4 +66,6 @@ def netlist(board, component, name, folder):
     )
     if board.family == "ecp5":
         models = re.sub(r"module DP16KD\b.*?endmodule", "", models, flags=re.DOTALL) + ECP5_MODELS
-    return "\n".join(["`define NO_ICE40_DEFAULT_ASSIGNMENTS", models, (folder / "netlist.v").read_text()])
+    return "\n".join(
+        ["`define NO_ICE40_DEFAULT_ASSIGNMENTS", "`define NO_INCLUDES", models, (folder / "netlist.v").read_text()]
+    )

@@ -1,6 +1,6 @@
 """Reduces a probe's rectangle to the means of its squares."""
 
-from amaranth import Array, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,6 +13,11 @@ from theodolite_hdl.protocol.reports import Grid
 from theodolite_hdl.ram import Ram
 from theodolite_hdl.video import streams
 from theodolite_hdl.video.motion import MOTION, moving
+
+# For each bit of the gain, the steps that have it set. Yosys would put an adder in front of an array.
+_GAIN_TABLES = [
+    sum((mean_gain(step) >> bit & 1) << step for step in range(MAX_STEP + 1)) for bit in range(GAIN_BITS + 1)
+]
 
 
 def probe_inputs(profile: Profile, probe: type[Probe], planes: int) -> dict[str, wiring.Member]:
@@ -104,7 +109,7 @@ class Decimator(wiring.Component):
         m.submodules.sums = sums = Ram(data.ArrayLayout(range(255 * MAX_STEP**2 + 1), self.planes), self.columns)
         m.d.comb += sums.read_address.eq(delayed(m, column))
         top_line, runs = delayed(m, dy == 0, 3), delayed(m, runs, 2)
-        gain = delayed(m, Array(Const(mean_gain(step), GAIN_BITS + 1) for step in range(MAX_STEP + 1))[probe.step], 2)
+        gain = delayed(m, Cat(Const(table, MAX_STEP + 1).bit_select(probe.step, 1) for table in _GAIN_TABLES), 2)
         m.d.sync += [sums.write.eq(delayed(m, run_done, 2)), sums.write_address.eq(delayed(m, sums.read_address, 2))]
         for above, run, total, mean in zip(sums.read_data, runs, sums.write_data, self.o.p.value, strict=True):
             m.d.sync += total.eq(Mux(top_line, 0, above) + run)
