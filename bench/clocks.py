@@ -1,4 +1,4 @@
-"""Routed clocks, by static timing. `python bench/clocks.py [--seeds N] [DESIGN...]` prints each seed's and the median."""
+"""Routed clocks, by static timing. `python bench/clocks.py [--seeds N] [DESIGN...]` prints them."""
 
 import argparse
 import statistics

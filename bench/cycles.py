@@ -72,7 +72,7 @@ def blanking_ms(width: int, height: int) -> float:
 
 
 def fixes_at_1000(frames: int = 40) -> tuple[int, int]:
-    """Fixes delivered and frames missed, of `frames` at 320x240 and 1,000 a second, with histograms as credit allows."""
+    """Fixes delivered and frames missed, of `frames` at 320x240 and 1,000 a second, with histograms as they fit."""
     window = Window(x=100, y=80, width=48, height=48, border=8, fix=1, histograms=1)
     device = _device(Settings(320, 240, credit=280, credit_limit=2000), window)
     off = [(registers.window_address(1), replace(window, fix=0, histograms=0).pack())]

@@ -91,7 +91,8 @@ def build(
             if all(clock["achieved"] >= clock["constraint"] for clock in report["fmax"].values()):
                 break
         check_timing(report, top.clocks_hz)
-        run_tool(*top.family.PACK, folder, log)
+        packer, arguments = top.family.PACK
+        run_tool(packer, arguments, folder, log)
         for name in (top.family.BITSTREAM, "report.json"):  # make goes by the report
             (folder / name).replace(out / name)
     return out / top.family.BITSTREAM, report

@@ -39,12 +39,12 @@ def _sources(profile: Profile, netlist: str | None) -> dict[str, str]:
 
 
 @cache
-def _load(profile: Profile, netlist: str | None) -> ctypes.CDLL:
+def _load(profile: Profile, netlist: str | None, optimise: bool) -> ctypes.CDLL:
     from importlib import metadata  # slow to load, and the model engine has no use for it
 
     files = [SHIM, Path(__file__), *sorted(Path(theodolite_hdl.__file__).parent.rglob("*.py"))]
     key = [f"{profile} {metadata.version('amaranth')} {netlist}".encode(), *(file.read_bytes() for file in files)]
-    library = verilator.load("datapath", key, lambda: _sources(profile, netlist), optimise=not netlist)
+    library = verilator.load("datapath", key, lambda: _sources(profile, netlist), optimise)
     pointer, long = ctypes.c_void_p, ctypes.c_long
     for name, result, arguments in (
         ("open", pointer, []),
@@ -63,15 +63,15 @@ def _load(profile: Profile, netlist: str | None) -> ctypes.CDLL:
 class Rtl:
     """An `Engine`. The first use of a profile compiles it into the user's cache.
 
-    `netlist` is Verilog to run in its place, with the same ports.
+    `netlist` is Verilog to run in its place, with the same ports. One of gates is too large to `optimise`.
 
     `blanking_cycles` is how long after the latest frame's last beat the gateware was ready for another.
     """
 
-    def __init__(self, profile: Profile = DEFAULT_PROFILE, netlist: str | None = None) -> None:
+    def __init__(self, profile: Profile = DEFAULT_PROFILE, netlist: str | None = None, optimise: bool = True) -> None:
         self.profile = profile
         self.blanking_cycles = 0
-        self._library = _load(profile, netlist)
+        self._library = _load(profile, netlist, optimise)
         self._engine = self._library.engine_open()
         weakref.finalize(self, self._library.engine_close, self._engine)
 

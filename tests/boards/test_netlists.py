@@ -23,7 +23,7 @@ def test_the_netlist_equals_the_model(tmp_path, name, kinds):
     synthesised = netlist(board, Datapath(board.profile), "datapath", tmp_path)
     # The long thin frames reach the ends of the RAMs.
     for size in ((40, 30), (board.profile.max_width, 3), (9, board.profile.max_height)):
-        twins, settings = Twins(board.profile, synthesised), Settings(*size)
+        twins, settings = Twins(board.profile, netlist=synthesised, optimise=False), Settings(*size)
         twins.send(random_commit(rng, 0, settings))
         for frame in range(5):
             seen |= {kind for kind, _ in twins.expose(random_picture(rng, *size), 1000 * frame)}

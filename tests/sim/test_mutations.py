@@ -46,7 +46,7 @@ def regression_passes():
 @pytest.mark.slow
 def test_mutations_are_caught(tmp_path, monkeypatch):
     verilog, mutations = mutants(tmp_path)
-    monkeypatch.setattr(twins, "Rtl", lambda profile, _: Rtl(profile, verilog))
+    monkeypatch.setattr(twins, "Rtl", lambda profile: Rtl(profile, verilog))
     survivors = []
     for number, mutation in enumerate(["none", *mutations]):
         monkeypatch.setenv("MUTATION", str(number))

@@ -6,8 +6,8 @@ from theodolite_sim.rtl import Rtl
 class Twins:
     """Both engines, which must agree on every report."""
 
-    def __init__(self, profile, netlist=None):
-        self.engines = [(Model(profile), Decoder()), (Rtl(profile, netlist), Decoder())]
+    def __init__(self, profile, **options):
+        self.engines = [(Model(profile), Decoder()), (Rtl(profile, **options), Decoder())]
 
     def send(self, commands):
         for engine, _ in self.engines:
