@@ -30,18 +30,18 @@ class _Table(BaseModel):
 class Site(_Table):
     latitude_deg: Elevation
     longitude_deg: float = Field(ge=-180, le=180)
-    height_m: float = Field(0.0, ge=-500, le=9000)
-    sun_keep_out_deg: float = Field(15.0, ge=0, le=60)
+    height_m: float = Field(default=0.0, ge=-500, le=9000)
+    sun_keep_out_deg: float = Field(default=15.0, ge=0, le=60)
 
 
 class Camera(_Table):
     field_deg: FieldOfView
     rotation_deg: Turn = 0.0
     mirrored: bool = False
-    distortion: float = Field(0.0, ge=-0.2, le=0.5)
-    exposure_s: float = Field(0.002, ge=0, le=1)
-    readout_s: float = Field(0.0, ge=0, le=1)
-    latency_s: float = Field(0.0, ge=-0.5, le=1)
+    distortion: float = Field(default=0.0, ge=-0.2, le=0.5)
+    exposure_s: float = Field(default=0.002, ge=0, le=1)
+    readout_s: float = Field(default=0.0, ge=0, le=1)
+    latency_s: float = Field(default=0.0, ge=-0.5, le=1)
     zoom_fields_deg: list[FieldOfView] = []
     autofocus: bool = False
     rotator: Literal["none", "clockwise", "anticlockwise"] = "none"
@@ -58,7 +58,7 @@ class Axis(_Table):
     max_rate_deg_s: float = Field(gt=0, le=1000)
     max_acceleration_deg_s2: float = Field(gt=0, le=100_000)
     travel_deg: Annotated[list[Annotated[float, Field(ge=-3600, le=3600)]], Two]
-    backlash_deg: float = Field(0.0, ge=0, le=5)
+    backlash_deg: float = Field(default=0.0, ge=0, le=5)
     steps_per_deg: Positive | None = None
     rates_deg_s: list[Positive] = []
     reversed: bool = False
@@ -92,7 +92,7 @@ class MountSettings(_Table):
     rotator: str = ""
     focus_travel: Annotated[list[Annotated[int, Field(ge=0, le=0xFFFF)]], Two] = [0x1000, 0xC000]
     end_stops: bool = False
-    delay_s: float = Field(0.02, ge=0, le=1)
+    delay_s: float = Field(default=0.02, ge=0, le=1)
     jog_deg_s: Positive | None = None
     first: Axis
     second: Axis
@@ -142,9 +142,9 @@ class Landmark(_Table):
 
 
 class Tracking(_Table):
-    coast_s: float = Field(3.0, ge=0, le=60)
-    search_s: float = Field(10.0, ge=0, le=600)
-    distance_m: float = Field(1000.0, gt=0)
+    coast_s: float = Field(default=3.0, ge=0, le=60)
+    search_s: float = Field(default=10.0, ge=0, le=600)
+    distance_m: float = Field(default=1000.0, gt=0)
 
 
 class Station(_Table):

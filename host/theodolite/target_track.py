@@ -63,6 +63,11 @@ class TargetTrack:
         return self._held
 
     @property
+    def confidence(self) -> float:
+        """Of the latest measurement."""
+        return self._confidence
+
+    @property
     def missed(self) -> int:
         """Frames that have been looked at in vain since the target was last locked."""
         return self._measured_frame - self._held_frame

@@ -130,7 +130,7 @@ def test_near_the_zenith_the_azimuth_starts_early():
 
 
 def test_a_head_that_can_go_over_the_top_does():
-    rig = Rig(overhead(0, 5, 3), station(second={"travel_deg": [0, 180]}))
+    rig = Rig(overhead(0, 5, 3), station({"travel_deg": [-180, 180]}, {"travel_deg": [0, 180]}))
     assert rig.run(6)[60:].max() < 0.3 and rig.axes[-1][1] > 100
 
 

@@ -72,6 +72,7 @@ def run(args: argparse.Namespace) -> None:
     from theodolite.outputs.opening import Outputs
     from theodolite.session import Session
     from theodolite.station import load_station
+    from theodolite.webcam import Webcam
 
     station, destinations = load_station(args.station), outputs_from(args)
     _check(args, station)
@@ -79,10 +80,8 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         camera = stack.enter_context(open_camera(args))
         session = Session(camera.setup(args.targets or [], options_from(args), False, pointing=pointing))
-        outputs = Outputs(
-            destinations, session, lambda: getattr(camera, "picture", None), live=True, inputs=[args.station]
-        )
-        stack.enter_context(outputs)
+        picture = (lambda: camera.picture) if isinstance(camera, Webcam) else None
+        outputs = stack.enter_context(Outputs(destinations, session, picture, live=True, inputs=[args.station]))
         mount = stack.enter_context(open_mount(pointing, camera.clock, camera.write))
         if args.engage:
             outputs.actions.put(Action(0.0, "engage"))

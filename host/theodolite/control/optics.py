@@ -66,7 +66,7 @@ class OpticsControl:
                 rotator = (
                     now.rotator_deg + sign * clamp(seen.orientation_deg, -ROTATOR_LEAD_DEG, ROTATOR_LEAD_DEG)
                 ) % 360
-        self._goals = Optics(zoom, self._autofocus and self._autofocus.goal, rotator)
+        self._goals = Optics(zoom, self._autofocus.goal if self._autofocus else None, rotator)
         return self._goals
 
     def _zoom(self, zoom: float, elapsed_s: float, seen: Measurement | None, searching: bool) -> float:

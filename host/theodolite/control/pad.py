@@ -3,9 +3,10 @@
 from theodolite.control.chart import separation_deg
 from theodolite.control.courses import GRAVITY, Launch
 from theodolite.control.sky_motion import SkyMotion
+from theodolite.target_track import TargetTrack
 
 ARMING_S = 0.4  # of unbroken lock; the slew that centres a rocket may blur it away for a moment
-MISSES, WAIT_S = 2, 1.0
+MISSES, VANISHED, WAIT_S = 2, 0.25, 1.0  # frames, confidence and seconds
 REACH = 0.05  # fields of view; a rocket that is seen further from its pad has left it
 
 
@@ -15,8 +16,8 @@ class Pad:
         self._place, self._climb = motion.seen_at, acceleration_g * GRAVITY / distance_m
         self._steady_s: float | None = None
 
-    def watch(self, now_s: float, missed: int, period_s: float, field_deg: float) -> None:
-        motion = self.motion
+    def watch(self, now_s: float, track: TargetTrack, period_s: float, field_deg: float) -> None:
+        motion, missed = self.motion, track.missed
         self.occupied &= separation_deg(self._place, motion.seen_at) < REACH * field_deg
         if not self.occupied:
             return
@@ -25,5 +26,5 @@ class Pad:
             self._steady_s = now_s if self._steady_s is None else self._steady_s
         elif not armed or now_s - motion.seen_s > WAIT_S:
             self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
-        elif missed >= MISSES and not isinstance(motion.course, Launch):
+        elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
             motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb)

@@ -88,7 +88,7 @@ class Pointer:
 
     def finder(self) -> Finder | None:
         self.wants_finder = False
-        return self._cue and Cued(self.pose, self._cued)
+        return Cued(self.pose, self._cued) if self._cue else None
 
     def read(self, reading: Reading) -> None:
         self.pose.read(reading)
@@ -202,7 +202,7 @@ class Pointer:
             motion.lose()
         if self._launch:
             self._pad = self._pad if self._pad and self._pad.motion is motion else Pad(motion, *self._launch)
-            self._pad.watch(now_s, track.missed, self._period_s, self.field_deg)
+            self._pad.watch(now_s, track, self._period_s, self.field_deg)
         lost_s, patience = now_s - motion.seen_s, self.station.tracking
         if not track.missed and lost_s < patience.coast_s + SILENCE_S:
             self._cued_s = now_s

@@ -149,7 +149,7 @@ def read_table(path: Path, required: Mapping[str, Sequence[str]], optional: Mapp
 
 def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[tuple[int, list[str]]]) -> Table:
     columns: dict[str, list[str]] = {name: [] for name in places}
-    lines = []
+    lines: list[int] = []
     for line, cells in rows:
         units = not lines and not any(re.match(r"[^\w/^]*\d", cell) for cell in cells)
         if units or cells == header or cells[0].startswith("#"):

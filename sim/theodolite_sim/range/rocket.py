@@ -90,8 +90,8 @@ class RocketLaunch(Scenario):
         if (newest := min(age - 0.02, Rocket.BURN_S)) > HIDDEN_S:
             ages = newest - np.linspace(0, 1, 48) ** 2 * min(newest - HIDDEN_S, 0.3)
             trail = 0.55 * fading * self._puffs(exposure, ages, 0.3 + 5 * np.minimum(age - ages, 0.3))
-            shades = zip(exposure.backdrop, (luma, 128, 128), strict=True)
-            exposure.backdrop = [plane + trail * (shade - plane) for plane, shade in shades]
+            y, cb, cr = exposure.backdrop
+            exposure.backdrop = y + trail * (luma - y), cb + trail * (128 - cb), cr + trail * (128 - cr)
         # The top puff stops where the rocket's nose comes out of it just as the time is up.
         top = math.sqrt(HIDDEN_S**2 - 2 * 1.0 / (Rocket.BURN_G * 9.81))
         ages = min(age, top) * np.sqrt(np.linspace(0, 1, 8))

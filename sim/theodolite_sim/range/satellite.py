@@ -47,10 +47,10 @@ class SatellitePass(Scenario):
         return self.flight.position(time_s)
 
     def pointing(self) -> dict[str, Any]:
-        pointing = super().pointing() | {"cue": {"tle": self.flight.elements}}
+        pointing = super().pointing()
         site = {"latitude_deg": self.flight.latitude_deg, "longitude_deg": self.flight.longitude_deg}
         pointing["station"]["site"] = site
-        return pointing
+        return pointing | {"cue": {"tle": self.flight.elements}}
 
     def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
         shake = complex(*self.rng.normal(0, IMAGE_MOTION * self.lens.focal, 2))

@@ -80,7 +80,7 @@ class Cover:
             centre, size = look.outline.centre, look.outline.size * look.scene.zoom + SLACK * (1 + 1j)
             self._sign = math.copysign(1, look.scene.detail[round(centre.imag), round(centre.real)])
             smaller = min(size.real / target.size.real, size.imag / target.size.imag) < GOING_IN
-        if target.clear > 0.9 and drop > (GOING_IN_DROP if smaller else FADING_DROP):
+        if margin >= 0 and target.clear > 0.9 and drop > (GOING_IN_DROP if smaller else FADING_DROP):
             return Verdict(NEAR_MISS, look)
         return None
 

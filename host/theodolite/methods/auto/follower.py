@@ -18,9 +18,10 @@ from theodolite.motion import Prediction
 
 GUESS_MARGIN, LEAD_MARGIN = 0.2, 0.3
 JUMP_COST, JUMP_LEAD, JUMP_FRAMES, GUESS_COST, MAX_ALLOWANCE = 4.0, 1.5, 7, 5.0, 4.0
-PEAK_CONFIDENCE = 0.6
+PEAK_CONFIDENCE, COVERED_CONFIDENCE = 0.6, 0.3
 LEAP = 40  # pixels; a longer step says nothing of the target's speed
 STEADY_SIGMA = 4
+FAINT_CONTRAST = 8  # grey levels; below it, noise moves a spot by more than half a pixel
 
 # A lone object that is not recognised is followed as a suspect, unlocked, until it comes close often enough.
 SUSPECT_MARGIN, SUSPECT_PROMINENCE, SUSPECT_FRAMES, SUSPECT_REACH, SUSPECT_SPEED = 0.5, 12, 5, 60, 3
@@ -86,6 +87,8 @@ class Follower:
                 candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
         if not found:
             candidates.rule_out_early()
+            if covered:
+                return Measurement(confidence=COVERED_CONFIDENCE)
             return self._without_match(Verdict(margin, look), expected)
 
         target.learn(look, history.mounted)
@@ -96,8 +99,11 @@ class Follower:
         if history.clear_frame in (None, frame):
             candidates.confirm(look)
         # An outline's centre flickers with what passes behind it, and a mount would follow that.
-        position = look.scene.to_picture(look.match) if history.mounted and not target.is_spot else look.position
-        sigma = max(target.zoom, look.scene.chip.pitch * history.mounted) / 2
+        position, sigma = look.position, target.zoom / 2
+        if history.mounted:
+            faint = target.is_spot and target.contrast < FAINT_CONTRAST
+            position = look.scene.to_picture(look.match) if faint or not target.is_spot else position
+            sigma = max(sigma, look.scene.chip.pitch / 2, FAINT_CONTRAST / target.contrast / 2)
         return self.hold(position, clamp(0.6 + 0.4 * look.similarity, 0, 1), sigma)
 
     def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:

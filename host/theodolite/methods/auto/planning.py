@@ -88,7 +88,7 @@ class Planner:
                 costs[spots.near(spot["position"], 10 * step)] = np.inf
         places = places or [home]
         side = _chip_side(self._method.windows / len(places), self._method.credit, target.wants_colour)
-        if history.mounted:  # with room for all of it, though it is coming out from behind something
+        if history.mounted and target.zoom > 1.5:  # with room for all of it, as it comes out from behind something
             places = [(place, max(step, step_near(MOUNTED_ROOM * target.span / side + 0.5))) for place, step in places]
         return [CellProbe(*rectangle(place, side, side, step), colour=target.wants_colour) for place, step in places]
 

@@ -14,7 +14,7 @@ from theodolite.targets import Box
 SCENE_SIZE, MAX_SCENE_SPAN = 20.0, 28.0  # a larger target is scaled down to this mean side, or this longer side
 PEAK_SQUARES = 3.5  # the size, in a peak probe's squares, at which a thing responds best
 SPOT_SPAN, SPECK_SIZE = 11, 7  # pixels; a spot has no shape to speak of
-FAINT_SIZE = 4 + 4j
+FAINT_SPAN = 5.7  # pixels, on the diagonal
 COLOUR_SPAN, CLEAR_COLOUR_WEIGHT = 24, 0.3
 SHAPED_POWER = 0.5  # a shape counts even at another contrast; a spot is little else than its contrast
 TEXTURED_PROMINENCE, TEXTURED_SPAN = 14, 12
@@ -207,10 +207,12 @@ class Target:
         if self._palette_fits(scene):
             self._palette.learn(scene.chip, look.position, self.size)
         if found and self.clear > 0.15 and (self.is_spot or found.prominence > SIZING_PROMINENCE):
-            index += CENTRE_RATE * (found.centre - index)
+            # A faint spot's outline would grow into the cloud behind it.
+            blurred = mounted and self.is_spot and found.prominence < LONE_PROMINENCE and abs(found.size) > FAINT_SPAN
+            index += CENTRE_RATE * (not blurred) * (found.centre - index)
             rate = GROW_RATE * min(1.4 * abs(size) / abs(found.size), 1) if abs(found.size) > abs(size) else SHRINK_RATE
-            if mounted and self.is_spot and found.prominence < LONE_PROMINENCE and abs(found.size) > abs(FAINT_SIZE):
-                rate = min(rate, SHRINK_RATE) * (abs(found.size) < abs(size))  # it would grow into the cloud behind it
+            if blurred:
+                rate = SHRINK_RATE * (abs(found.size) < abs(size))
             self.size += rate * (found.size * scene.zoom - self.size)
             self.orientation_deg, self.elongation = found.orientation_deg, found.elongation
         elif self.is_spot:
