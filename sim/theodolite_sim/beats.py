@@ -22,5 +22,5 @@ def pack_beats(picture: Picture, lanes: int) -> Plane:
 
     marks = np.repeat(flags(False)[None], height, axis=0)
     marks[0] = flags(True)
-    planes = [by_beat(plane) for plane in (picture.luma, *picture.chroma)]
+    planes = [by_beat(np.asarray(plane)) for plane in (picture.luma, *picture.chroma)]
     return np.concatenate([*planes, marks], axis=2).reshape(height * per_line, -1)

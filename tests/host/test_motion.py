@@ -29,7 +29,7 @@ def test_kalman_equals_the_matrix_equations_at_uneven_steps():
         state, p = state + gain * (z - state[0]), p - np.outer(gain, h @ p)
         kalman.control(shift)
         assert kalman.correct(now, z, 1.5, confidence)
-        assert kalman.predict(now) == pytest.approx((*state, np.sqrt(p[0, 0])))
+        assert kalman.predict(now)[:3] == pytest.approx((*state, np.sqrt(p[0, 0])))
 
 
 @FILTERS

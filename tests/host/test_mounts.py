@@ -78,9 +78,10 @@ def test_visca_messages(line):
 
 
 RUN = """
-import json, sys, time
+import json, signal, sys, time
 from theodolite.mounts import Command
 from theodolite.mounts.opening import open_mount
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits it ignored
 with open_mount(json.loads(sys.argv[1]), time.monotonic, None) as mount:
     while True:
         mount.send(Command((5, 0), engaged=True))
