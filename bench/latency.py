@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from theodolite import loop
@@ -134,6 +135,7 @@ class _Run:
 
 @contextmanager
 def _running(mode: str, method: str, fps: float | None, pointing: dict[str, Any] | None) -> Iterator[_Run]:
+    cv2.setNumThreads(1)  # as the command line does
     pipe, theirs = multiprocessing.Pipe()
     board = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, fps), daemon=True)
     board.start()

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import pkgutil
 import re
 import sys
@@ -39,6 +40,8 @@ def _shield_negative_lists(argv: Sequence[str]) -> list[str]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(_shield_negative_lists(sys.argv[1:] if argv is None else argv))
+    for threads in ("OPENCV_FOR_THREADS_NUM", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")  # on arrays as small as ours, their thread pools only add delay
     logging.basicConfig(format="theodolite: %(message)s")
     try:
         args.run(args)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.host.following import follow
+from theodolite.methods.auto import follower
 from theodolite_sim.trials import AIRCRAFT, TRIALS, steady
 
 BUDGET = {"report_bytes_mean": 4000, "report_bytes_max": 5000, "command_bytes_mean": 1500}
@@ -29,6 +30,18 @@ def test_the_same_pictures_always_give_the_same_track():
     for size in range(1, 5):
         clutter += [np.ones(size * n, np.float32) for n in range(2000, 9000, 333)]  # moves later arrays in memory
         assert follow(shots).estimates == first
+
+
+def test_a_plain_target_is_mostly_glanced_at_and_its_vanishing_is_seen_at_once(monkeypatch):
+    searches, search = [], follower.search
+    monkeypatch.setattr(follower, "search", lambda *arguments: searches.append(1) or search(*arguments))
+    shots = list(steady(AIRCRAFT, 14, 40)(np.random.default_rng(4)))
+    for gone in range(30, 35):
+        searches.clear()
+        sky = shots[gone]._replace(rgb=np.broadcast_to(shots[gone].rgb[0, 0], shots[gone].rgb.shape).copy())
+        result = follow([*shots[:gone], sky])
+        assert result.locked.tolist() == [True] * gone + [False] and abs(result.errors[:gone]).max() < 2
+        assert len(searches) < gone / 2
 
 
 def test_two_targets_share_the_link():

@@ -96,6 +96,14 @@ def test_the_satellite_is_picked_out_from_the_stars_by_its_tle():
     assert score.held and score.off_boresight["flight"] * 0.5 * 3600 < 2 and score.angle_error < 0.002
 
 
+def test_a_satellite_that_is_lost_at_once_is_sought_by_its_tle_again_and_not_swapped_for_a_star():
+    assert fly(Simulation(SatellitePass(209), Options()), 2).held
+
+
+def test_a_long_aircraft_is_not_let_slide_along_its_first_template():
+    assert fly(Simulation(AircraftPass(208), Options()), 2).held
+
+
 class MotorisedLens(Simulation):
     """Its zoom, focus and rotator go a part of the way to where they are told in each frame."""
 

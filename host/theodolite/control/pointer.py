@@ -32,6 +32,7 @@ MIN_PERIOD_S, PERIOD_MEMORY = 0.005, 0.99
 STALE_S = 1.5  # without a reading
 STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
 CUE_FALLBACK_S, CUE_WAIT_S = 0.5, 3.0
+FLEETING_MISSES = 6
 SUN_SET_DEG = 95.0  # from the zenith
 
 
@@ -210,8 +211,10 @@ class Pointer:
                 self._cue_offset += motion.seen_at - self._cued(motion.seen_s)
             surprise = self._surprise(track, motion, glimpse) if glimpse else 0j
             return "tracking", lambda time_s: motion.place(time_s) + surprise
-        if self._cue and lost_s > CUE_FALLBACK_S:
-            self.wants_finder = lost_s > patience.coast_s
+        # The course of a track that was lost at once is too rough to tell the target from a star.
+        fleeting = motion.seen_s - motion.begun_s < CUE_FALLBACK_S and track.missed > FLEETING_MISSES
+        if self._cue and (lost_s > CUE_FALLBACK_S or fleeting):
+            self.wants_finder = fleeting or lost_s > patience.coast_s
             return self._follow_cue(now_s)
         if lost_s < patience.coast_s or (self._pad and self._pad.occupied):
             return "coasting", motion.place

@@ -53,7 +53,7 @@ class SkyMotion:
         time_s, place, spread = self._sighted(stamp_s, position, sigma)
         self._start(time_s, place, spread, (place - self._pose.to_sky(time_s - STRIDE_S, position)) / STRIDE_S)
         self.last = stamp_s, position, sigma
-        self.seen_s, self.seen_at = time_s, place
+        self.begun_s, self.seen_s, self.seen_at = time_s, time_s, place
 
     def _expected(self, time_s: float) -> Prediction:
         if not self.course:

@@ -30,7 +30,7 @@ class Candidates(Spots):
         self.response = 0.0  # the target's own, or 0 if it makes no peak
         self._target, self._history = target, history
         self._unpeaked = 0
-        self._usual_company = 0.0
+        self.usual_company = 0.0
 
     @property
     def bystanders(self) -> NDArray[np.bool_]:
@@ -48,7 +48,7 @@ class Candidates(Spots):
         """The log of how much more company it has than the target had. Among many spots, one will match by chance."""
         if not self._target.is_spot:  # a shape does not, and its own parts make peaks
             return 0.0
-        return max(math.log((self._company(look) + 1) / (self._usual_company + 1)), 0)
+        return max(math.log((self._company(look) + 1) / (self.usual_company + 1)), 0)
 
     def costs(self, sigma: float, within_frames: int = 0) -> NDArray[np.float64]:
         """Of taking each spot for the target; infinite for those not seen lately."""
@@ -100,7 +100,7 @@ class Candidates(Spots):
     def confirm(self, look: Look) -> None:
         """The target is beyond doubt at `look`."""
         spots, own, current = self.all, self.on(look), self.seen_within()
-        self._usual_company += 0.3 * (self._company(look) - self._usual_company)
+        self.usual_company += 0.3 * (self._company(look) - self.usual_company)
         spots["beside"][current & ~own] += 1
         spots["beside"][own] = spots["refusals"][own] = 0
         responses = spots["response"][current & own]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from theodolite.link.bodies import Cells, Peaks
 from theodolite.methods.auto.candidates import Candidates
 from theodolite.methods.auto.cover import Cover
+from theodolite.methods.auto.glance import Glance
 from theodolite.methods.auto.history import LOST_FRAMES, STALE_FRAMES, History
 from theodolite.methods.auto.search import Verdict, astray, recognise, search
 from theodolite.methods.auto.target import Look, Target
@@ -37,6 +38,7 @@ class Follower:
         self._suspect_frame, self._belief = frame, 0.0
         self._surprise = 0j
         self._cover = Cover(target, self.history)
+        self._glance = Glance(target, self.history)
         self.lead: complex | None = None  # a near miss in a coarse chip, which deserves a fine one
 
     @property
@@ -54,8 +56,9 @@ class Follower:
         return None if position is None else Measurement(position, provisional=True)
 
     def fitting_peak(self, frame: int, positions: NDArray, responses: NDArray, expected: Prediction) -> complex | None:
-        """The nearest that is strong enough to be a target which was held in the frame before."""
-        if frame - self.history.held_frame > 1 or not self.candidates.response:
+        """The nearest that is strong enough to be a held target. The last frame's chips may still be on their way."""
+        history = self.history
+        if frame - history.held_frame > (1 if history.missed else 2) or not self.candidates.response:
             return None
         distances = np.where(responses / self.candidates.response > 0.5, abs(positions - expected.position), np.inf)
         if distances.min(initial=np.inf) > 3 * expected.sigma + self.target.span / 2:
@@ -65,6 +68,9 @@ class Follower:
     def take_chips(self, frame: int, chips: Sequence[Cells], expected: Prediction) -> Measurement:
         target, history, candidates = self.target, self.history, self.candidates
         history.expect(frame, expected)
+        if len(chips) == 1 and (glanced := self._glance.at(chips[0])):
+            target.take_lean(glanced)
+            return self._take(glanced, expected)
         verdicts = [search(chip, target, history, candidates, expected.sigma) for chip in chips]
         # What has not stood clear for a while may be clutter, and gives way to a match that does.
         clear = [each for each in verdicts if each.margin >= 0 and each.look.outline and history.stale > STALE_FRAMES]
@@ -86,23 +92,30 @@ class Follower:
             for chip in chips:
                 candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
         if not found:
+            self._glance.count = 0
             candidates.rule_out_early()
             if covered:
                 return Measurement(confidence=COVERED_CONFIDENCE)
             return self._without_match(Verdict(margin, look), expected)
 
-        target.learn(look, history.mounted)
+        target.learn(look, 1 + self._glance.count, history.mounted)
+        self._glance.allow_after(look, alone=candidates.usual_company < 0.5)
+        return self._take(look, expected)
+
+    def _take(self, look: Look, expected: Prediction) -> Measurement:
+        target, history, candidates = self.target, self.history, self.candidates
         candidates.all["evidence"], self._suspect, self._belief = 0, None, 0.0
         history.steady = expected.sigma < STEADY_SIGMA
         if look.outline and target.clear > 0.5:
-            history.clear_frame, history.clear_at = frame, look.position
-        if history.clear_frame in (None, frame):
+            history.clear_frame, history.clear_at = history.frame, look.position
+        if history.clear_frame in (None, history.frame):
             candidates.confirm(look)
         # An outline's centre flickers with what passes behind it, and a mount would follow that.
         position, sigma = look.position, target.zoom / 2
         if history.mounted:
             faint = target.is_spot and target.contrast < FAINT_CONTRAST
-            position = look.scene.to_picture(look.match) if faint or not target.is_spot else position
+            if faint or not (target.is_spot or target.is_new):
+                position = look.scene.to_picture(look.match)
             sigma = max(sigma, look.scene.chip.pitch / 2, FAINT_CONTRAST / target.contrast / 2)
         return self.hold(position, clamp(0.6 + 0.4 * look.similarity, 0, 1), sigma)
 

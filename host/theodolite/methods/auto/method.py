@@ -52,6 +52,7 @@ class Auto(Method):
         if self._parts is None:
             target, position = Target.first_seen(chip, expected.position, self.box)
             follower = Follower(target, position, frame)
+            follower.history.expect(frame, expected)
             self._parts = follower, Planner(target, follower.history, follower.candidates, self)
             return follower.hold(position, 1.0, target.zoom / 2)
         chips = [*self._chips.get(frame, ()), chip]

@@ -53,7 +53,7 @@ def _zoom(size: complex) -> float:
     return max(1.0, _mean_side(size) / SCENE_SIZE, _span(size) / MAX_SCENE_SPAN)
 
 
-def _size_ratio(one: complex, other: complex) -> float:
+def size_ratio(one: complex, other: complex) -> float:
     """Padded, as a pixel more or less is no change."""
     return abs(one + 2 + 2j) / abs(other + 2 + 2j)
 
@@ -131,6 +131,11 @@ class Target:
         return self.span <= SPOT_SPAN and (self._compact or self._has_stood_clear)
 
     @property
+    def is_new(self) -> bool:
+        """It has an outline, but its template has yet to fit well."""
+        return self.clear > 0.9 and not self._has_stood_clear
+
+    @property
     def _uses_palette(self) -> bool:
         return not self.is_spot and (self.clear < 0.7 or self.span > COLOUR_SPAN)
 
@@ -168,7 +173,7 @@ class Target:
             stretch = max((found.size.real + 2) / (size.real + 2), (found.size.imag + 2) / (size.imag + 2))
             # The same shape with a far longer outline has joined up with something.
             joined = stretch > min(MIN_STRETCH + 3 * (1 - self.quality), MAX_STRETCH) and similarity > SAME_SHAPE
-            if joined or not MIN_RESIZE < _size_ratio(found.size, size) < MAX_RESIZE:
+            if joined or not MIN_RESIZE < size_ratio(found.size, size) < MAX_RESIZE:
                 found = None
         position = scene.to_picture(found.centre if found and self.clear > 0.1 else index)
         return Look(scene, position, index, similarity, found)
@@ -180,11 +185,11 @@ class Target:
         if not found:
             return None
         position, size = wide.to_picture(found.centre), found.size * wide.zoom
-        if not self._has_stood_clear and _size_ratio(size, self.size) > MAX_STRETCH:
+        if not self._has_stood_clear and size_ratio(size, self.size) > MAX_STRETCH:
             return None  # the whole of something that the target is only the end of
         scene = _own_scene(chip, position, size)
         index, fade = scene.to_index(position), scene.contrast / self._clear_contrast
-        doubt = SIZE_DOUBT * abs(math.log(_size_ratio(size, self._clear_size)))
+        doubt = SIZE_DOUBT * abs(math.log(size_ratio(size, self._clear_size)))
         doubt += (CONTRAST_DOUBT + SPOT_DOUBT * (abs(size) < SPOT_SPAN)) * abs(math.log(fade))
         doubt /= 1 + time_away
         if self.is_spot or abs(size) < SPECK_SIZE:
@@ -200,10 +205,19 @@ class Target:
         self.size, self.contrast, self.clear = look.outline.size * look.scene.zoom, look.scene.contrast, 1.0
         self._appearance.learn(look.scene, look.match, 1.0)
 
-    def learn(self, look: Look, mounted: bool = False) -> None:
+    def take_lean(self, look: Look) -> None:
+        if look.outline:
+            self.orientation_deg, self.elongation = look.outline.orientation_deg, look.outline.elongation
+
+    def learn(self, look: Look, frames: int, mounted: bool) -> None:
+        """As much as so many frames like this one would teach."""
+
+        def over_frames(rate: float) -> float:
+            return 1 - (1 - rate) ** frames if frames > 1 else rate
+
         scene, index, found = look.scene, look.match, look.outline
         size, pace = self.size / scene.zoom, 1.0
-        self.clear += CLEAR_RATE * (bool(found) - self.clear)
+        self.clear += (over_frames(CLEAR_RATE) if found else CLEAR_RATE) * (bool(found) - self.clear)
         if self._palette_fits(scene):
             self._palette.learn(scene.chip, look.position, self.size)
         if found and self.clear > 0.15 and (self.is_spot or found.prominence > SIZING_PROMINENCE):
@@ -213,12 +227,11 @@ class Target:
             rate = GROW_RATE * min(1.4 * abs(size) / abs(found.size), 1) if abs(found.size) > abs(size) else SHRINK_RATE
             if blurred:
                 rate = SHRINK_RATE * (abs(found.size) < abs(size))
-            self.size += rate * (found.size * scene.zoom - self.size)
-            self.orientation_deg, self.elongation = found.orientation_deg, found.elongation
+            self.size += over_frames(rate) * (found.size * scene.zoom - self.size)
+            self.take_lean(look)
         elif self.is_spot:
-            if (
-                look.similarity < self.quality - MERGED_DROP
-            ):  # it is passing a pole or a twig, which must not be learned
+            # It is passing a pole or a twig, which must not be learned.
+            if look.similarity < self.quality - MERGED_DROP:
                 self.quality -= 0.002
                 return
             index += SUMMIT_RATE * (summit(scene.detail, index, size) - index)
@@ -230,9 +243,9 @@ class Target:
                 self.size *= self._appearance.growth(scene, index) ** SCALE_RATE
 
         change = (found.contrast if found else strongest(scene.detail, index, size)) - self.contrast
-        self.contrast += (SPOT_FADE_RATE if change < 0 and self.is_spot else CONTRAST_RATE) * pace * change
+        self.contrast += over_frames(pace * (SPOT_FADE_RATE if change < 0 and self.is_spot else CONTRAST_RATE)) * change
         haste = HASTE * (1 - min(look.similarity, 1)) * (self._has_stood_clear and not self.is_spot)
-        self._appearance.learn(scene, index, pace * (TEMPLATE_RATE + haste))
+        self._appearance.learn(scene, index, over_frames(pace * (TEMPLATE_RATE + haste)))
         self._appearance.resize(self.size / self.zoom)
         stands_clear = bool(found) and self.clear > 0.5
         if stands_clear:
@@ -240,8 +253,6 @@ class Target:
         if (stands_clear or not self._has_stood_clear) and look.similarity >= self.quality - KEEP_DROP:
             self._appearance.keep()
             self._has_stood_clear |= stands_clear
-        self.quality += QUALITY_RATE * pace * (look.similarity - self.quality)
-        if mounted:
-            self.quality = min(
-                self.quality, RIGID_QUALITY
-            )  # a target that a mount follows goes on turning and receding
+        self.quality += over_frames(QUALITY_RATE * pace) * (look.similarity - self.quality)
+        if mounted:  # a target that a mount follows goes on turning and receding
+            self.quality = min(self.quality, RIGID_QUALITY)
