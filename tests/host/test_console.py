@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -84,7 +85,8 @@ def converse(url, talk, **headers):
         async with aiohttp.ClientSession() as client, client.ws_connect(url + "link", headers=headers) as link:
             return await talk(link)
 
-    return asyncio.run(connected())
+    with ThreadPoolExecutor() as pool:  # this thread may have Playwright's event loop
+        return pool.submit(asyncio.run, connected()).result()
 
 
 @pytest.mark.parametrize(
@@ -231,6 +233,21 @@ def test_a_pick_is_on_the_frame_that_was_seen(bench, page):
     showing(page, 70)
     page.mouse.click(*on_screen(page, 210 + 120j))
     assert bench.next().values == pytest.approx((160, 70), abs=1)
+
+
+@pytest.mark.parametrize("place", [(100, 120), (88, 108, 24, 24)])
+def test_a_pick_catches_up_with_a_target_that_has_moved_on(bench, place):
+    for frame in range(1, 31):
+        bench.show(frame)
+
+    async def pick_and_release(link):
+        await link.send_json({"name": "pick", "values": place, "frame": 0})
+        await link.send_json({"name": "release"})
+
+    converse(bench.url, pick_and_release)
+    pick, moved = bench.next(), centre(34) - centre(0)
+    assert abs(moved) > 50 and pick.frame == 30 and bench.next().name == "release"
+    assert pick.values == pytest.approx((place[0] + moved.real, place[1] + moved.imag, *place[2:]), abs=2)
 
 
 def test_buttons_and_keys(bench, page):

@@ -21,6 +21,7 @@ from aiohttp import WSMsgType, web
 from pydantic import ValidationError
 
 from theodolite.console.access import Access
+from theodolite.console.hindsight import Hindsight
 from theodolite.console.requests import Request
 from theodolite.console.status import render
 from theodolite.errors import InputError
@@ -69,6 +70,8 @@ class Console:
         self._notices: list[tuple[float, str]] = []
         self._paused: bool | None = None  # None for a source that cannot be
         self._pick_resumes = False
+        self._hindsight, self._carrying = Hindsight(), asyncio.Lock()
+        self._waiting: set[asyncio.Task[None]] = set()
         self._lead_s = -math.inf  # of the wall clock over the source's
 
         self._drawn: tuple[Scene | None, dict[str, Any] | None, bytes] = None, None, b""
@@ -83,6 +86,8 @@ class Console:
             self._rows, self._frame_at, row = scene.rows, time.monotonic(), scene.rows[0]
             if pictured:
                 self._scene = scene
+                if self._actions:
+                    self._hindsight.keep(scene)
             if row["x"] is not None and (not self._errors or row["time_s"] - self._errors[-1][0] > PLOT_STEP_S):
                 dx, dy = row["x"] - scene.width / 2, scene.height / 2 - row["y"]
                 self._errors.append((row["time_s"], round(dx, 2), round(dy, 2), row["locked"]))
@@ -125,7 +130,7 @@ class Console:
         await self._closing.wait()
         with suppress(TimeoutError):
             async with asyncio.timeout(0.5):
-                await asyncio.gather(*(browser.close(message=b"ended") for browser in self._browsers))
+                await asyncio.gather(*(browser.close(message=b"ended") for browser in self._browsers), *self._waiting)
         await runner.cleanup()
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
@@ -175,9 +180,20 @@ class Console:
             self._paused, self._pick_resumes = None if self._paused is None else bool(asked.values[0]), False
         elif self._actions and asked.name != "next":
             halts = asked.name == "stop" or (asked.name == "jog" and not any(asked.values))
-            if halts or self._actions.qsize() < MAX_WAITING_ACTIONS:
-                self._actions.put(Action(0.0, asked.name, asked.values, asked.target, asked.frame))
-            if asked.name == "pick" and self._pick_resumes:
+            if not halts and self._actions.qsize() + len(self._waiting) >= MAX_WAITING_ACTIONS:
+                return
+            action = Action(0.0, asked.name, asked.values, asked.target, asked.frame)
+            if asked.name == "pick" or (self._waiting and asked.name in ("nudge", "release")):
+                self._waiting.add(task := asyncio.create_task(self._act_in_turn(self._actions, action)))
+                task.add_done_callback(self._waiting.discard)
+            else:
+                self._actions.put(action)
+
+    async def _act_in_turn(self, actions: SimpleQueue[Action], action: Action) -> None:
+        """A pick takes a while to bring up to date. What concerns targets waits for it, but a stop never does."""
+        async with self._carrying:
+            actions.put(await asyncio.to_thread(self._hindsight.carry, action) if action.name == "pick" else action)
+            if action.name == "pick" and self._pick_resumes:
                 self._paused = self._pick_resumes = False
 
     async def _update(self, browser: web.WebSocketResponse, wanted: asyncio.Event) -> None:

@@ -16,7 +16,7 @@ OUTSIDE = len(Label)
 
 
 def _projections(marks: NDArray[np.bool_], left: int) -> tuple[Counts, Counts, Counts]:
-    return marks.sum(axis=0), marks.sum(axis=1), marks @ np.arange(left, left + marks.shape[1])
+    return marks.sum(axis=0), marks.sum(axis=1), marks.dot(np.arange(left, left + marks.shape[1]))
 
 
 def fix_of_marks(marks: NDArray[np.bool_], left: int, top: int) -> Fix:
