@@ -70,6 +70,7 @@ def test_a_spreadsheets_cue_is_the_same_cue(tmp_path):
     ("text", "message"),
     [
         (CUE.replace("1.5,", "0,"), "line 3: the time is not later"),
+        (CUE.replace("1.5,", "#DIV/0!,"), "line 3: time_s is '#DIV/0!'"),
         (CUE.replace("11.25", "91"), "line 3: the elevation"),
         (CUE.replace("time_s", "frame"), "no column time_s or utc"),
         (CUE.rsplit("1.5", 1)[0], "at least two rows"),

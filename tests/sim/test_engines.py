@@ -15,6 +15,7 @@ from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import pick, random_commit, random_picture
 
 WIDE = Profile(3840, 2160, lanes=8)
+LARGE_SHAPES = {"wide": (4096, 20, 25), "tall": (20, 4096, 40), "square": (300, 260, 20)}  # and how many frames
 PROFILES = pytest.mark.parametrize("profile", [DEFAULT_PROFILE, WIDE, LEAN_PROFILE], ids=["1-lane", "8-lanes", "lean"])
 
 
@@ -47,6 +48,20 @@ def test_random_frames_and_unruly_commands(profile, seed):
         and status.applied > 20
         and status.refused > 3
     )
+
+
+@PROFILES
+@pytest.mark.parametrize("shape", LARGE_SHAPES)
+def test_large_random_frames(profile, shape):
+    """They reach the ends of the RAMs, the high bits of places and sums, and the largest steps."""
+    *size, frames = LARGE_SHAPES[shape]
+    size = min(size[0], profile.max_width), min(size[1], profile.max_height)
+    rng, twins, settings, kinds = np.random.default_rng(frames), Twins(profile), Settings(*size, 0xFFFF, 0xFFFF), set()
+    twins.send(random_commit(rng, 0, settings))
+    for frame in range(frames):
+        kinds |= {kind for kind, _ in twins.expose(random_picture(rng, *size))}
+        twins.send(random_commit(rng, frame + 2, settings))
+    assert kinds >= {Kind.FIX, Kind.CELLS if profile.features else Kind.HISTOGRAMS}
 
 
 def commit_window(frame, settings, window):

@@ -25,6 +25,7 @@ NUMBERS = {
     for mark, other in (".,", ",.")
 }
 UNGROUP = {mark: re.compile(rf"[^\deE+\-{mark}]") for mark in NUMBERS}
+COMMENT = re.compile(r"#(?!N/A$|\S+[!?]$)")  # but not a spreadsheet's error, such as #DIV/0!
 BLANKS = ("", "nan", "na", "#n/a")
 
 
@@ -152,7 +153,7 @@ def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[
     lines: list[int] = []
     for line, cells in rows:
         units = not lines and not any(re.match(r"[^\w/^]*\d", cell) for cell in cells)
-        if units or cells == header or cells[0].startswith("#"):
+        if units or cells == header or COMMENT.match(cells[0]):
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: has {len(cells)} cells under {len(header)} headings")
