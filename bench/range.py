@@ -5,7 +5,6 @@ python bench/range.py --tune rocket   # the search for the PI loop's gains
 """
 
 import argparse
-import cmath
 import math
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -72,8 +71,9 @@ def fly(scenario: Scenario, control: str = "ours", gains: Pair = (0, 0), seconds
 
 
 def _spread(values: Sequence[float], scale: float = 100.0) -> str:
-    known = [scale * value for value in values if not cmath.isnan(value)]
-    return f"{np.median(known):.3g} / {max(known):.3g}" if known else ""
+    """The rms over the runs, and the worst run."""
+    known = [scale * value for value in values if not math.isnan(value)]
+    return f"{math.sqrt(np.mean(np.square(known))):.3g} / {max(known):.3g}" if known else ""
 
 
 def row(name: str, control: str, scores: Sequence[Score]) -> str:

@@ -56,7 +56,8 @@ def test_large_random_frames(profile, shape):
     """They reach the ends of the RAMs, the high bits of places and sums, and the largest steps."""
     *size, frames = LARGE_SHAPES[shape]
     size = min(size[0], profile.max_width), min(size[1], profile.max_height)
-    rng, twins, settings, kinds = np.random.default_rng(frames), Twins(profile), Settings(*size, 0xFFFF, 0xFFFF), set()
+    settings = Settings(*size, credit=8000, credit_limit=8000)  # the model does not know that the queue holds no more
+    rng, twins, kinds = np.random.default_rng(frames), Twins(profile), set()
     twins.send(random_commit(rng, 0, settings))
     for frame in range(frames):
         kinds |= {kind for kind, _ in twins.expose(random_picture(rng, *size))}

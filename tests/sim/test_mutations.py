@@ -28,11 +28,12 @@ def regression_passes():
 def test_mutations_are_caught(tmp_path, monkeypatch):
     verilog, mutations = mutants.draw(DEFAULT_PROFILE, MUTATIONS, SEED, tmp_path)
     monkeypatch.setattr(twins, "Rtl", lambda profile: Rtl(profile, verilog))
+    monkeypatch.setenv("MUTATION", "0")
+    assert regression_passes(), "the design must pass unchanged"
     survivors = []
-    for number, mutation in enumerate(["none", *mutations]):
+    for number, mutation in enumerate(mutations, 1):
         monkeypatch.setenv("MUTATION", str(number))
         if regression_passes():
             survivors.append(number)
             print(number, mutation, flush=True)
-    assert len(mutations) == MUTATIONS and survivors[0] == 0, "the design must pass unchanged"
-    assert len(survivors) - 1 <= MUTATIONS // 20
+    assert len(mutations) == MUTATIONS and len(survivors) <= MUTATIONS // 20
