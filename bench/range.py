@@ -27,7 +27,7 @@ from theodolite_sim.range.satellite import SatellitePass
 from theodolite_sim.range.scenario import Scenario
 from theodolite_sim.scenes import FPS
 
-FIRST_SEED = 300  # development used the seeds below it
+FIRST_SEED = 400  # development used the seeds below it
 PI_GAINS = {"rocket": (18.0, 150.0), "aircraft": (14.0, 60.0)}  # a second, and a second squared
 PROPORTIONAL, INTEGRAL = (10.0, 14.0, 18.0, 22.0), (20.0, 60.0, 120.0, 150.0, 200.0)
 

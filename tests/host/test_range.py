@@ -84,9 +84,10 @@ def test_the_rocket_is_held_to_its_parachute():
     assert score.held and score.off_boresight["flight"] < 0.005 and score.angle_error < 0.002
 
 
-def test_the_aircraft_is_found_again_after_its_cloud():
-    source = Simulation(AircraftPass(12), Options())
-    score = fly(source, 7.5)
+@pytest.mark.parametrize("seed", [12, 309])  # in the second, its nose comes out looking like the whole
+def test_the_aircraft_is_found_again_after_its_cloud(seed):
+    source = Simulation(AircraftPass(seed), Options())
+    score = fly(source, 8)
     assert sum(truth.visible < 0.05 for truth in source.truths) >= 120
     assert score.held and score.frames_to_regain <= 5 and not score.locked_while_hidden and score.angle_error < 0.002
 

@@ -36,6 +36,7 @@ class Cover:
     def __init__(self, target: Target, history: History) -> None:
         self._target, self._history = target, history
         self._whole = self._sign = 0.0
+        self._parts_seen = 0  # since the target was last held
         self._seen: Look | None = None  # on its way out
         self._lost_frame = self._seen_frame = self._first_frame = -math.inf
 
@@ -60,7 +61,7 @@ class Cover:
         """None leaves it to the usual tests."""
         target, history = self._target, self._history
         if history.missed == 1:
-            self._whole = max(target.span, WHOLE_MEMORY * self._whole)
+            self._whole, self._parts_seen = max(target.span, WHOLE_MEMORY * self._whole), 0
         elif history.missed > LOST_FRAMES:
             self._lost_frame = history.frame
         if target.is_spot:
@@ -72,6 +73,11 @@ class Cover:
         if history.missed > LOST_FRAMES:
             return self._coming_out(look)
         return look and self._take(look)
+
+    def is_only_part(self, rival: Look) -> bool:
+        """A nose that has just come out can pass for the whole, further off. It is given time to grow."""
+        self._parts_seen += (part := not self._target.is_spot and _span(rival) < SHORTEST * self._whole)
+        return part and self._parts_seen <= PATIENCE_FRAMES
 
     def _going_in(self, best: Verdict) -> Verdict | None:
         target, (margin, look) = self._target, best

@@ -79,7 +79,8 @@ class Follower:
         if covered:
             margin, look = covered
         doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
-        if doubtful and not covered and (rival := self._challenge(chips, expected, margin < 0)):
+        rival = self._challenge(chips, expected, margin < 0) if doubtful and not covered else None
+        if rival and not (margin < 0 and self._cover.is_only_part(rival)):
             target.adopt(rival)
             margin, look = 0.0, rival
         within_reach = [each.look for each in verdicts if not astray(target, history, each.look.position)]
