@@ -4,16 +4,17 @@ from cocotb.triggers import ClockCycles, RisingEdge
 
 from theodolite_hdl.divider import Divider
 from theodolite_hdl.ram import Counters
+from theodolite_hdl.video.histograms import Histograms
 from theodolite_sim.bench import pulse, simulate, until
 
 DEPTH = 6
 
 
-async def take_all(dut):
+async def take_all(dut, depth=DEPTH):
     counts = []
     await ClockCycles(dut.clk, 3)
-    for address in range(DEPTH + Counters.LATENCY):
-        dut.take.value, dut.address.value = address < DEPTH, address % DEPTH
+    for address in range(depth + Counters.LATENCY):
+        dut.take.value, dut.address.value = address < depth, address % depth
         await RisingEdge(dut.clk)
         counts.append(dut.count.value)
     await RisingEdge(dut.clk)
@@ -38,19 +39,20 @@ def test_counters(spread):
     simulate(Counters(DEPTH, 12, amount_width=3), counts_any_pattern, spread=spread)
 
 
-async def forgets_on_reset(dut):
-    await ClockCycles(dut.clk, DEPTH)
+async def forgets_on_reset(dut, depth):
+    await ClockCycles(dut.clk, depth)
     dut.amount.value = 1
-    for address in range(DEPTH):
+    for address in range(depth):
         dut.address.value = address
         await pulse(dut, dut.add)
     await pulse(dut, dut.rst)
-    await ClockCycles(dut.clk, DEPTH)
-    assert await take_all(dut) == [0] * DEPTH
+    await ClockCycles(dut.clk, depth)
+    assert await take_all(dut, depth) == [0] * depth
 
 
-def test_reset_wipes_counters():
-    simulate(Counters(DEPTH, 4), forgets_on_reset)
+@pytest.mark.parametrize("depth", [DEPTH, Histograms.DEPTH])
+def test_reset_wipes_counters(depth):
+    simulate(Counters(depth, 4), forgets_on_reset, depth=depth)
 
 
 async def divides(dut):

@@ -1,21 +1,24 @@
 """The compiled gateware against the model, over far more frames than cocotb has time for."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 
 from tests.sim.twins import Twins
+from theodolite.link.bodies import decode_peaks
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import MAX_AGE, CommandHeader, encode_commit
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, LEAN_PROFILE, Profile
-from theodolite_hdl.protocol.registers import Label, Settings, Window
+from theodolite_hdl.protocol.registers import CellProbe, Label, PeakProbe, Settings, Window
 from theodolite_hdl.protocol.reports import Fix, Kind, Status
 from theodolite_sim.picture import Picture
 from theodolite_sim.stimulus import pick, random_commit, random_picture
 
 WIDE = Profile(3840, 2160, lanes=8)
 LARGE_SHAPES = {"wide": (4096, 20, 25), "tall": (20, 4096, 40), "square": (300, 260, 20)}  # and how many frames
+PROBED = [(40, 1080, 1), (530, 20, 1), (200, 200, 6), (400, 400, 17), (620, 620, 31)]  # and the step
 PROFILES = pytest.mark.parametrize("profile", [DEFAULT_PROFILE, WIDE, LEAN_PROFILE], ids=["1-lane", "8-lanes", "lean"])
 
 
@@ -63,6 +66,21 @@ def test_large_random_frames(profile, shape):
         kinds |= {kind for kind, _ in twins.expose(random_picture(rng, *size))}
         twins.send(random_commit(rng, frame + 2, settings))
     assert kinds >= {Kind.FIX, Kind.CELLS if profile.features else Kind.HISTOGRAMS}
+
+
+@pytest.mark.parametrize(("width", "height", "step"), PROBED)
+def test_probes_over_the_whole_of_a_noisy_picture(width, height, step):
+    """Random probes are seldom large enough to fill the peak list with far places or large sums."""
+    whole = {"width": width, "height": height, "step": step}
+    writes = [(registers.SETTINGS_ADDRESS, Settings(width, height, credit=8000, credit_limit=8000).pack())]
+    for window, record in product(range(registers.WINDOWS), (CellProbe(**whole), PeakProbe(**whole))):
+        writes.append((registers.window_address(window, type(record)), record.pack()))
+    luma = np.random.default_rng(step).integers(256, size=(height, width), dtype=np.uint8)
+    luma[:-50] = luma[:-50] // 2 + 64  # the strongest peaks are in the last rows
+    twins = Twins(DEFAULT_PROFILE)
+    twins.send(encode_commit(CommandHeader(), writes))
+    reports = twins.expose(Picture(luma))
+    assert len(decode_peaks(reports[Kind.PEAKS, 1], PeakProbe(**whole))[0]) > 3
 
 
 def commit_window(frame, settings, window):

@@ -18,6 +18,8 @@ def regression_passes():
             test_engines.test_large_random_frames(DEFAULT_PROFILE, shape)
         for seed in (3, 4, 0, 1, 2, 6, 7):
             test_engines.test_random_frames_and_unruly_commands(DEFAULT_PROFILE, seed)
+        for probed in test_engines.PROBED:
+            test_engines.test_probes_over_the_whole_of_a_noisy_picture(*probed)
         test_engines.test_a_window_moves_by_itself_and_a_late_or_repeated_commit_puts_it_in_the_same_place()
         test_engines.test_nothing_overflows_when_the_largest_frame_is_one_value(DEFAULT_PROFILE)
         return True
