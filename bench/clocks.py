@@ -11,7 +11,7 @@ from amaranth.build import Platform
 from amaranth.lib import io, wiring
 
 from theodolite_boards import ecp5
-from theodolite_boards.build import place, synthesise
+from theodolite_boards.build import closing_mhz, place, synthesise
 from theodolite_boards.catalogue import BOARDS
 from theodolite_boards.top import Top
 from theodolite_hdl.datapath import Datapath
@@ -60,8 +60,8 @@ def routed(design: str, seeds: int = 5, keep: Path | None = None) -> tuple[float
         platform = synthesise(BOARDS[name], make(), folder, folder / "build.log")
         for seed in range(1, seeds + 1):
             report = place(BOARDS[name], platform, seed, folder, folder / "build.log")
-            fastest = max(clock["constraint"] for clock in report["fmax"].values())
-            clocks.append(min(clock["achieved"] for clock in report["fmax"].values() if clock["constraint"] == fastest))
+            closing = closing_mhz(report)
+            clocks.append(closing[max(closing)])
             print(f"{design}, seed {seed}: {clocks[-1]:.1f} MHz", flush=True)
     luts = report["utilization"].get("TRELLIS_COMB") or report["utilization"]["ICESTORM_LC"]
     return statistics.median(clocks), luts["used"] / luts["available"]

@@ -41,6 +41,12 @@ def check_timing(report: dict[str, Any], clocks_hz: Collection[int]) -> None:
         raise BuildError(f"the {min(unchecked) / 1e6:g} MHz clock was not checked")
 
 
+def closing_mhz(report: dict[str, Any]) -> dict[int, float]:
+    """The routed rate of each clock, by its nominal one. Of two domains on one clock, the slower counts."""
+    slowest_last = sorted(report["fmax"].values(), key=lambda clock: -clock["achieved"])
+    return {round(clock["constraint"]): clock["achieved"] for clock in slowest_last}
+
+
 def run_tool(tool: str, arguments: str, folder: Path, log: Path) -> None:
     program = shutil.which(f"yowasp-{tool}", path=sysconfig.get_path("scripts"))
     if not program:

@@ -4,7 +4,7 @@ import pytest
 
 from theodolite.cli import main
 from theodolite_boards import build, flash
-from theodolite_boards.build import BuildError, check_timing
+from theodolite_boards.build import BuildError, check_timing, closing_mhz
 from theodolite_boards.catalogue import BOARDS
 
 CLOCKS = 96_000_000, 24_000_000
@@ -25,6 +25,10 @@ def report(**clocks):
 def test_missed_or_missing_constraints_fail(clocks, cause):
     with pytest.raises(BuildError, match=cause):
         check_timing(report(**clocks), CLOCKS)
+
+
+def test_the_slower_of_two_domains_on_one_clock_counts():
+    assert closing_mhz(report(sync=(48, 52), falling=(48.003, 91), pixel=(28.0002, 135))) == {48: 52, 28: 135}
 
 
 def test_a_failed_build_keeps_the_last_bitstream(tmp_path, monkeypatch, capsys):

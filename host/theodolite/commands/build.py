@@ -20,12 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with needing("fpga"):
-        from theodolite_boards.build import BuildError, build
+        from theodolite_boards.build import BuildError, build, closing_mhz
 
         try:
             bitstream, report = build(BOARDS[args.board], args.out, args.camera, args.header, args.link, args.seed)
         except BuildError as error:
             raise InputError(str(error)) from error
-    for clock in report["fmax"].values():
-        print(f"the {clock['constraint']:.0f} MHz clock closes at {clock['achieved']:.1f} MHz")
+    for nominal, routed in closing_mhz(report).items():
+        print(f"the {nominal} MHz clock closes at {routed:.1f} MHz")
     print("wrote", bitstream)
