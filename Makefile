@@ -56,7 +56,7 @@ docs: .venv/base
 	$(BIN)/python -m theodolite_hdl.protocol.tables > docs/fields.md
 	$(BIN)/python -m theodolite_boards.wiring > docs/wiring.md
 
-lock: .venv/base
+lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt

@@ -74,8 +74,8 @@ def template() -> None:
 def engines() -> None:
     shots = list(scenes.rocket_flight(20))
     for engine in ("model", "rtl"):
-        follow(shots[:1], engine=engine)  # compiles
         for method in ("gilbert", "auto"):
+            follow(shots[:1], method=method, engine=engine)  # compiles
             start = time.perf_counter()
             follow(shots, method=method, engine=engine)
             rate = len(shots) * scenes.WIDTH * scenes.HEIGHT / (time.perf_counter() - start)

@@ -30,7 +30,7 @@ def pictures(count=FRAMES, width=161, height=101):
 def write_video(path, images, rotation=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("png", 25)
-        stream.pix_fmt, (stream.height, stream.width) = "rgb24", images[0].shape[:2]
+        stream.cctx.pix_fmt, (stream.cctx.height, stream.cctx.width) = "rgb24", images[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for image in images:

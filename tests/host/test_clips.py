@@ -41,9 +41,9 @@ def clean(frame, width=WIDTH, height=HEIGHT):
 
 def encode(path, images, codec="libx264", form="yuv420p", times=None, options=None, turn=None):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, FPS, options or {"crf": "10"})
-        stream.pix_fmt, (stream.height, stream.width) = form, images[0].shape[:2]
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream = container.add_stream(codec, FPS, options or ({"crf": "10"} if "26" in codec else {}))
+        stream.cctx.pix_fmt, (stream.cctx.height, stream.cctx.width) = form, images[0].shape[:2]
+        stream.cctx.time_base = Fraction(1, 1000)
         if turn:
             stream.set_display_rotation(**turn)
         for number, image in enumerate(images):
@@ -125,7 +125,7 @@ def test_interlaced_video_is_tracked_at_its_first_field(tmp_path, first):
     woven = [np.where(late, clean(n + 0.5), clean(n)) for n in range(FRAMES)]
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
         stream = container.add_stream("libx264", FPS, {"crf": "10", "flags": "+ildct"})
-        stream.width, stream.height = WIDTH, HEIGHT
+        stream.cctx.width, stream.cctx.height = WIDTH, HEIGHT
         graph = av.filter.Graph()
         source = graph.add_buffer(width=WIDTH, height=HEIGHT, format="gray", time_base=Fraction(1, FPS))
         graph.link_nodes(source, graph.add("setfield", first), graph.add("buffersink")).configure()
@@ -263,3 +263,10 @@ def test_memory_is_flat_on_a_clip_ten_times_as_long(tmp_path):
         return int(subprocess.run([sys.executable, "-c", PEAK, *command], capture_output=True, check=True).stdout)
 
     assert peak(3000) < 1.1 * peak(300)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "clip.mkv", [clean(n) for n in range(FRAMES)])
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("cp1252")))
+    assert_followed(path)

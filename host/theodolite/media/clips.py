@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import av.filter
 import numpy as np
 from numpy.typing import NDArray
 
@@ -170,23 +171,24 @@ class Clip:
         origin, time_s = None, None
         for decoded in _deinterlaced(self._decode(self.path)):
             origin = decoded.time if origin is None else origin
+            stamp_s = -math.inf if decoded.time is None or origin is None else decoded.time - origin
             if time_s is None:
                 time_s = 0.0
             # Raw streams have no times, and spliced ones may step back.
-            elif decoded.time is not None and decoded.time - origin > time_s:
-                time_s = decoded.time - origin
+            elif stamp_s > time_s:
+                time_s = stamp_s
             else:
                 time_s += 1 / self.fps
             yield decoded, time_s
 
     def _decode(self, file: Path) -> Generator[av.VideoFrame]:
         # An absolute path is never taken for a URL, whatever colons its name has.
-        with av.open(str(file.absolute()), options={"pattern_type": "none"}, metadata_errors="replace") as container:
+        with av.open(str(file.absolute()), options={"pattern_type": "none"}) as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream):
                 raise InputError(f"{file}: has no video stream")
             if file == self.path:
-                stream.thread_type = "AUTO"
+                stream.cctx.thread_type = "AUTO"
                 self.fps = float(stream.guessed_rate or self.fps)
                 self._expect(stream.frames)
             if self._start_s and container.format.name.startswith(INDEXED_FORMATS):

@@ -24,12 +24,12 @@ class VideoWriter:
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "crf": "18"})
         self._padding = (0, height % 2), (0, width % 2), (0, 0)  # 4:2:0 needs even sides
-        self._stream.width, self._stream.height = width + width % 2, height + height % 2
-        self._stream.codec_context.time_base = TICK
+        self._stream.cctx.width, self._stream.cctx.height = width + width % 2, height + height % 2
+        self._stream.cctx.time_base = TICK
         self._tick = -1
 
     def write(self, rgb: NDArray[np.uint8], time_s: float) -> None:
-        if rgb.shape[:2] != (self._stream.height, self._stream.width):
+        if rgb.shape[:2] != (self._stream.cctx.height, self._stream.cctx.width):
             rgb = np.pad(rgb, self._padding, mode="edge")
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         frame.pts = self._tick = max(round(time_s / TICK), self._tick + 1)
