@@ -85,7 +85,7 @@ def row(name: str, control: str, scores: Sequence[Score]) -> str:
         f"{len(held)} of {len(scores)}",
         *(_spread([score.off_boresight.get(phase, math.nan) for score in held]) for phase in ("burn", "flight")),
         _spread([score.angle_error for score in held]),
-        _spread([score.frames_to_regain for score in held], 1),
+        _spread([score.frames_to_regain for score in held], 1).partition("/ ")[2],
         str(sum(score.locked_while_hidden for score in scores)),
     ]
     return f"| {' | '.join(cells)} |"
@@ -113,7 +113,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     if args.tune:
         return tune(args.tune, range(2))
-    print("| Scenario | Control | Held | Burn | Flight | Angles | Frames to regain | Locked while hidden |")
+    print("| Scenario | Control | Held | Burn | Flight | Angles | Frames to regain, worst | Locked while hidden |")
     print("|---|---|---|---|---|---|---|---|")
     for name, control in args.only or rows:
         scores = []

@@ -22,7 +22,7 @@ from theodolite_sim.model_board.cable import on_terminal
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = ["tracking", "console", "recordings", "triangulation", "launch"]
+PAGES = ["tracking", "console", "recordings", "triangulation", "launch", "range"]
 
 
 def blocks(page, language):
