@@ -11,6 +11,7 @@ from theodolite_hdl.features.quantiser import Quantiser
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Features, PeakProbe, Settings, Source, Window
 from theodolite_hdl.protocol.reports import MAX_PEAKS, PLANE_WORDS, Grid, Peak
+from theodolite_hdl.sequencer import Sequencer
 from theodolite_sim.bench import beat_words, pulse, push, read_report, scan_words, simulate, word
 from theodolite_sim.model import probes
 from theodolite_sim.model.features import quantise, texture
@@ -78,9 +79,10 @@ async def probe_once(dut, picture, probe, model, gap=lambda: 0):
     window = Window(vx=-24, vy=40)
     dut.probe.value, dut.window.value = word(probe.pack()), word(window.pack())
     dut.settings.value = word(Settings(WIDTH, HEIGHT).pack())
-    await pulse(dut, dut.motion_rewind)
+    for _ in range(Sequencer.SETTLE_CYCLES):
+        await pulse(dut, dut.motion_rewind)
     await pulse(dut, dut.motion_advance)
-    await ClockCycles(dut.clk, 6)
+    await ClockCycles(dut.clk, Sequencer.SETTLE_CYCLES)
     bits = 24 if isinstance(probe, CellProbe) else 8
     await push(dut, "i", [scan % (1 << bits) | scan >> 25 << bits for scan in scan_words(picture, PROFILE)], gap)
     await ClockCycles(dut.clk, Cells.LATENCY)

@@ -7,7 +7,8 @@ from theodolite_hdl.protocol.registers import VELOCITY_FRACTION_BITS
 
 COORDINATE = signed(16)  # holds any start, plus 63 frames at top speed, plus the steepest shear over 4096 rows
 
-# Between frames `rewind` pulses, and then `advance` once for each frame since the commit's.
+# Between frames `rewind` is high while a commit settles; then `advance` pulses once
+# for each frame since the commit's.
 MOTION = wiring.Signature({"rewind": wiring.Out(1), "advance": wiring.Out(1)})
 
 
