@@ -56,10 +56,10 @@ class Meter:
             program, counts = tracked.programs[report.window], decode_counts(report.body)
             if not shows_light(program) or counts.shape[1] % BINS or not counts[Label.TARGET].any():
                 continue
-            counts = counts.reshape(len(Label), BINS, -1).sum(axis=2)
+            coarse = counts.reshape(len(Label), BINS, -1).sum(axis=2, dtype=np.float64)
             if math.isnan(row.x):
-                return correction(_level(counts[Label.TARGET], SCENE_SHARE))
-            return self._for_target(counts, row.locked)
+                return correction(_level(coarse[Label.TARGET], SCENE_SHARE))
+            return self._for_target(coarse, row.locked)
         return 1.0
 
     def _for_target(self, counts: Density, locked: bool) -> float:

@@ -22,8 +22,8 @@ _PEAK_OFFSETS, _PEAK_MASKS = np.array(
 
 
 def _decode(codes: NDArray, mantissa_bits: int) -> NDArray[np.int64]:
-    codes = codes.astype(np.int64)
-    return (codes & (1 << mantissa_bits) - 1) << (codes >> mantissa_bits)
+    wide = codes.astype(np.int64)
+    return (wide & (1 << mantissa_bits) - 1) << (wide >> mantissa_bits)
 
 
 def decode_counts(body: bytes) -> NDArray[np.int64]:

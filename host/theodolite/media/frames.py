@@ -38,7 +38,7 @@ class Orientation(NamedTuple):
 
 
 def _samples(plane: av.video.plane.VideoPlane) -> Plane:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+    return np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _span(wanted: range, side: int) -> slice:

@@ -52,7 +52,7 @@ class GaussianMixture:
         return np.log(self.weights / (2 * np.pi * np.sqrt(determinant))) - distance / 2
 
     def log_density(self, points: Floats) -> Floats:
-        return np.logaddexp.reduce(self._log_terms(points), axis=1)
+        return np.asarray(np.logaddexp.reduce(self._log_terms(points), axis=1))
 
     def memberships(self, points: Floats) -> Floats:
         """For each point, the probability that it came from each component."""

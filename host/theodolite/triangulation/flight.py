@@ -43,7 +43,7 @@ def _times(sights: Sequence[Sights]) -> tuple[Array, float]:
 
 def _piece(
     stations: Array, directions: Array, weights: Array, rough: Array, step: float, alignment: float
-) -> list[Array]:
+) -> list[np.ndarray]:
     fit = Fit(stations, directions, weights, rough, step)
     velocities = np.gradient(fit.positions, step, axis=0, edge_order=2)
     headings = velocities / np.maximum(np.linalg.norm(velocities, axis=1, keepdims=True), 1e-9)

@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 def _normal_length(latitude: Array | float) -> Array:
-    return EQUATOR_M / np.sqrt(1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2)
+    return np.asarray(EQUATOR_M / np.sqrt(1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2))
 
 
 def on_earth(latitude_deg: float, longitude_deg: float, height_m: float) -> Place:

@@ -43,6 +43,6 @@ class Weather:
             planes[0] += GLARE / (1 + off / math.radians(GLARE_DEG) ** 2)
         if rays[2].min() < 0:
             land = np.clip(-rays[2] * self._scale / 1.5, 0, 1)
-            field = GROUND[0] + 6 * self.billows(rays, 0), *GROUND[1:]
+            field: list[Layer | float] = [GROUND[0] + 6 * self.billows(rays, 0), *GROUND[1:]]
             planes = [plane + land * (shade - plane) for plane, shade in zip(planes, field, strict=True)]
         return planes

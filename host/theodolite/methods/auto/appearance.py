@@ -39,7 +39,7 @@ def _correlate(image: Image, kernel: Image) -> Image:
     return cv2.idft(spectrum, flags=cv2.DFT_SCALE)[:rows, :columns, 0]
 
 
-def _similarity(product: Image, energy: Image, own_energy: Image, power: float) -> Image:
+def _similarity(product: Image, energy: Image | np.float32, own_energy: Image | np.float32, power: float) -> Image:
     """Correlation, less for a difference in strength: faint noise may have any shape."""
     mean = np.sqrt(energy * own_energy) + 1e-6
     return product / mean * (2 * mean / (energy + own_energy + 2e-6)) ** power

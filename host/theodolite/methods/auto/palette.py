@@ -74,7 +74,7 @@ class Palette:
         if rate < 1 and self.weight:
             # Where the colours no longer fit, the tracker is more likely wrong than they are.
             likeness = self._likeness(bins)
-            rate *= clamp((likeness[inside].mean() - likeness[ring].mean()) / self._separation, 0.2, 1) ** 2
+            rate *= clamp(float(likeness[inside].mean() - likeness[ring].mean()) / self._separation, 0.2, 1) ** 2
         for plane, shares, odds in zip(bins, self._shares, self._odds, strict=False):
             for learned, where in zip(shares, (inside, around), strict=True):
                 seen = np.bincount(plane[where], minlength=learned.size).reshape(learned.shape)
