@@ -42,6 +42,10 @@ class Estimate:
     azimuth_deg: float = math.nan  # with a mount
     elevation_deg: float = math.nan
 
+    def __eq__(self, other: object) -> bool:
+        """Unknown values match. From Python 3.13, a dataclass's own comparison would tell them apart."""
+        return isinstance(other, Estimate) and vars(self) == vars(other)
+
     @classmethod
     def unknown(cls, frame: int, time_s: float, target: int) -> Self:
         """Before a target has been acquired."""
