@@ -103,7 +103,8 @@ def main() -> None:
         "whole pass": lambda seed: SatellitePass(seed, duration_s=240),
         "alt-az pass": lambda seed: SatellitePass(seed, duration_s=80, equatorial=False),
     }
-    rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper"]), ("rocket", "no cue"), ("satellite", "ours")]
+    rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper"]), ("rocket", "no cue")]
+    rows += product(["satellite", "whole pass"], ["ours"])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--only", nargs=2, action="append", metavar=("SCENARIO", "CONTROL"), help="a row of the table")

@@ -12,7 +12,9 @@ from theodolite.control import sky
 from theodolite.control.chart import angles, direction, separation_deg
 from theodolite.control.cue import OrbitCue
 from theodolite.control.optics import Autofocus
+from theodolite.motion import Prediction
 from theodolite.motion.manoeuvre import Manoeuvre
+from theodolite.motion.orbit import Orbit
 from theodolite.mounts import SILENCE_S
 from theodolite.station import Site
 from theodolite_sim.range.camera import Lens
@@ -253,6 +255,17 @@ def test_a_star_is_refracted_in_full_and_a_near_target_hardly(elevation):
     assert angles(far.apparent(5, elevation))[1] - elevation == pytest.approx(lift, rel=0.1)
     assert far.true_angles(far.apparent(5, elevation)) == pytest.approx((5, elevation), abs=1e-3)
     assert 0 < angles(near.apparent(5, elevation))[1] - elevation < 1.5 / 3600
+
+
+def test_an_orbit_shrugs_off_a_brief_miss_and_follows_a_lasting_drift():
+    orbit = Orbit(lambda t: 300 * t + 0j, 0.0, Prediction(0j, 300 + 0j, 0.3))
+    misses = []
+    for n in range(1, 180):
+        t = n / 60
+        truth = 300 * t + 40j * max(t - 1, 0)
+        misses.append(abs(orbit.predict(t).position - truth))
+        orbit.correct(t, truth + 5 * (n in (30, 31)), 0.5, 1.0)
+    assert max(misses[:59]) < 0.5 and max(misses) < 5 and misses[-1] < 0.1
 
 
 def test_a_tle_is_followed_to_its_clock_error_and_refused_when_stale():

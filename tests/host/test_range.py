@@ -101,6 +101,14 @@ def test_a_satellite_that_is_lost_at_once_is_sought_by_its_tle_again_and_not_swa
     assert fly(Simulation(SatellitePass(209), Options()), 2).held
 
 
+@pytest.mark.parametrize(("light", "aside"), [(1.2, 3), (2, 2), (10, 0)])
+def test_a_low_satellite_is_not_swapped_for_a_star_that_passes_over_it(light, aside):
+    scenario = SatellitePass(0, duration_s=3, top_s=120)
+    scenario.add_star(1.5, aside, light)
+    score = fly(Simulation(scenario, Options()))
+    assert score.held and score.off_boresight["flight"] * 0.5 * 3600 < 2 and score.angle_error < 0.002
+
+
 def test_a_long_aircraft_is_not_let_slide_along_its_first_template():
     assert fly(Simulation(AircraftPass(208), Options()), 2).held
 

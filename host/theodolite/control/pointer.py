@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from theodolite.acquire import Finder, Sighting
-from theodolite.acquire.cued import Cued
+from theodolite.acquire.cued import RATE_DOUBT, Cued
 from theodolite.control import sky
-from theodolite.control.chart import Path, separation_deg
+from theodolite.control.chart import Path, separation_deg, stretch
 from theodolite.control.cue import make_cue
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
 from theodolite.control.pad import Pad
 from theodolite.control.pose import Pose
 from theodolite.control.search import spiral
-from theodolite.control.sky_motion import SkyMotion
+from theodolite.control.sky_motion import STRIDE_S, SkyMotion
 from theodolite.control.steering import Steering
 from theodolite.link.decoder import Report
 from theodolite.methods.windows import clamp
@@ -33,6 +33,8 @@ STALE_S = 1.5  # without a reading
 STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
 CUE_FALLBACK_S, CUE_WAIT_S = 0.5, 3.0
 FLEETING_MISSES = 6
+PACE_S = 0.3  # of tracking, after which a target's rate is compared with its TLE's
+MIN_PACE_DEG_S = 0.05  # any slower, and a star would not seem to stand still
 SUN_SET_DEG = 95.0  # from the zenith
 
 
@@ -45,9 +47,8 @@ class Pointer:
         self._cue = make_cue(pointing["cue"], station.site) if pointing.get("cue") else None
         self._launch: Pair | None = pointing.get("launch")  # in g, and metres away
         self._calibrating = bool(pointing.get("calibrating"))  # the lens is not known, so it cannot be followed through
-        self._air = sky.Air(
-            station.site, sky.FAR_M if "tle" in (pointing.get("cue") or ()) else station.tracking.distance_m
-        )
+        self._orbiting = "tle" in (pointing.get("cue") or ())
+        self._air = sky.Air(station.site, sky.FAR_M if self._orbiting else station.tracking.distance_m)
         self.restart()
 
     def restart(self) -> None:
@@ -179,10 +180,27 @@ class Pointer:
             return time_s + (self._utc_offset_s or 0.0)
         return 0.0 if math.isnan(self._first_engaged_s) else time_s - self._first_engaged_s
 
+    def _foretold(self, cue_time_s: float) -> complex:
+        assert self._cue
+        return self._air.apparent(*self._cue.angles(cue_time_s))
+
     def _cued(self, time_s: float) -> complex:
-        if not self._cue or not self._has_time:
-            return 0j
-        return self._air.apparent(*self._cue.angles(self._cue_time(time_s))) + self._cue_offset
+        return self._foretold(self._cue_time(time_s)) + self._cue_offset if self._cue and self._has_time else 0j
+
+    def _is_cued_target(self, motion: SkyMotion) -> bool:
+        """What keeps pace with a fast TLE is its satellite. What stands still meanwhile is a star, and is let go."""
+        if not self._orbiting or motion.in_orbit:
+            return True
+        rate = (self._cued(motion.seen_s + STRIDE_S) - self._cued(motion.seen_s)) / STRIDE_S
+        if abs(rate) < MIN_PACE_DEG_S * stretch(motion.seen_at):
+            return True
+        if motion.seen_s - motion.begun_s < PACE_S:
+            return False
+        self.wants_finder = abs(motion.velocity) < RATE_DOUBT * abs(rate)
+        if keeps_pace := abs(motion.velocity - rate) < RATE_DOUBT * abs(rate):
+            start_s = self._cue_time(0.0)  # kept, as a later correction of the clock would jerk the path
+            motion.enter_orbit(lambda time_s: self._foretold(start_s + time_s))
+        return keeps_pace
 
     def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
         until_s, x, y = self._jog
@@ -207,9 +225,9 @@ class Pointer:
         lost_s, patience = now_s - motion.seen_s, self.station.tracking
         if not track.missed and lost_s < patience.coast_s + SILENCE_S:
             self._cued_s = now_s
-            if self._cue and track.state is State.TRACKING:
+            if self._cue and self._is_cued_target(motion) and track.state is State.TRACKING:
                 self._cue_offset += motion.seen_at - self._cued(motion.seen_s)
-            surprise = self._surprise(track, motion, glimpse) if glimpse else 0j
+            surprise = self._surprise(track, motion, glimpse) if glimpse and not motion.in_orbit else 0j
             return "tracking", lambda time_s: motion.place(time_s) + surprise
         # The course of a track that was lost at once is too rough to tell the target from a star.
         fleeting = motion.seen_s - motion.begun_s < CUE_FALLBACK_S and track.missed > FLEETING_MISSES

@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
+from functools import lru_cache
 
-from theodolite.control.chart import stretch
+from theodolite.control.chart import Path, stretch
 from theodolite.control.courses import FADING_S, FITS, Course, Fix, trajectory
 from theodolite.control.pose import Pose
 from theodolite.motion import MotionFilter, Prediction
 from theodolite.motion.blend import LinearQuadratic
 from theodolite.motion.kalman import GATE_SIGMAS
 from theodolite.motion.manoeuvre import Manoeuvre
+from theodolite.motion.orbit import Orbit
 
 STRIDE_S = 0.01  # over which velocities are taken
 MIN_REACH = 0.005  # of the field of view
@@ -95,9 +97,22 @@ class SkyMotion:
         self._note(time_s, position, sigma, fix)
         return True
 
+    @property
+    def in_orbit(self) -> bool:
+        return isinstance(self._filter, Orbit)
+
+    @property
+    def velocity(self) -> complex:
+        return self._filter.predict(self.seen_s).velocity
+
+    def enter_orbit(self, path: Path) -> None:
+        """From now on the target is taken to keep pace with `path`."""
+        if self._predictor != "paper":
+            self._filter = Orbit(lru_cache(16)(path), self.seen_s, self._filter.predict(self.seen_s))
+
     def lose(self) -> None:
-        """The target is unseen. The paper's predictor coasts by itself."""
-        if not (self._lost or self.course or self._predictor == "paper"):
+        """The target is unseen. The paper's predictor and an orbit coast by themselves."""
+        if not (self._lost or self.course or self._predictor == "paper" or self.in_orbit):
             self.course = trajectory(self._fixes)
         self._lost = True
 

@@ -13,7 +13,8 @@ from theodolite_sim.range.weather import NIGHT, Weather
 
 FIELD_DEG, ARCSECOND = 0.5, 1 / 3600
 IMAGE_MOTION = math.radians(0.5 * ARCSECOND)  # rms, on each axis
-REFRACTION = math.radians(58 * ARCSECOND)  # times the tangent of the zenith distance
+REFRACTION = 58.0, -0.067  # arcseconds, times the tangent of the zenith distance and its cube
+AIR_M = 8000.0  # its scale height: what is only so many of these up is lifted less than a star
 STARS_A_SQUARE_DEG, STRIP_DEG = 100, 2.0
 FAINTEST, BRIGHTEST, SATELLITE, TWINKLE = 0.15, 30.0, 1.0, 0.15  # light, in pixels' worth of white
 WHITE = (255, 128, 128)
@@ -21,13 +22,17 @@ WHITE = (255, 128, 128)
 
 def _refracted(vector: Vector) -> Vector:
     towards = vector / math.hypot(*vector)
-    return towards + REFRACTION / towards[2] * (UP - towards[2] * towards)
+    arcseconds = (REFRACTION[0] + REFRACTION[1] * (towards[2] ** -2 - 1)) * (1 - AIR_M / vector[2])
+    return towards + math.radians(arcseconds * ARCSECOND) / towards[2] * (UP - towards[2] * towards)
 
 
 class SatellitePass(Scenario):
-    def __init__(self, seed: int, duration_s: float = 40.0, equatorial: bool = True) -> None:
+    def __init__(
+        self, seed: int, duration_s: float = 40.0, equatorial: bool = True, top_s: float | None = None
+    ) -> None:
+        """It culminates at `top_s`, or else half way."""
         super().__init__(seed, Lens(FIELD_DEG, blur=0.9))
-        self.duration_s, self.flight = duration_s, Satellite(seed, duration_s / 2)
+        self.duration_s, self.flight = duration_s, Satellite(seed, top_s or duration_s / 2)
         self.utc_s = self.flight.start_utc_s
         latitude = self.flight.latitude_deg if equatorial else None
         mechanics = Mechanics(4.0, step_deg=0.2 * ARCSECOND, backlash_deg=2 * ARCSECOND, latitude_deg=latitude)
@@ -42,6 +47,13 @@ class SatellitePass(Scenario):
         stars += np.outer(self.rng.uniform(-0.5, 0.5, len(along)) * math.radians(STRIP_DEG), aside / math.hypot(*aside))
         self._stars = stars / np.linalg.norm(stars, axis=1, keepdims=True)
         self._light = np.minimum(FAINTEST / self.rng.uniform(0, 1, len(along)), BRIGHTEST)
+
+    def add_star(self, time_s: float, aside_pixels: float, light: float) -> None:
+        """One that the satellite passes at that time."""
+        here, ahead = (_refracted(self.sight(time_s + step)) for step in (0, 1))
+        aside = np.cross(here, ahead)
+        star = here / math.hypot(*here) + aside / math.hypot(*aside) * aside_pixels / self.lens.focal
+        self._stars, self._light = np.vstack([self._stars, star]), np.append(self._light, light)
 
     def sight(self, time_s: float) -> Vector:
         return self.flight.position(time_s)
