@@ -109,6 +109,23 @@ def test_a_low_satellite_is_not_swapped_for_a_star_that_passes_over_it(light, as
     assert score.held and score.off_boresight["flight"] * 0.5 * 3600 < 2 and score.angle_error < 0.002
 
 
+def test_a_star_that_is_picked_during_a_pass_gives_way_to_the_satellite():
+    scenario = SatellitePass(0, duration_s=3.5, top_s=120)
+    scenario.add_star(1.0, 60, 30)
+    source, actions = Simulation(scenario, Options()), SimpleQueue()
+
+    def click(event, output):
+        if output.frames and output.frames[0].frame == 60:
+            luma = source.picture.luma
+            y, x = np.argwhere(luma == luma.max()).mean(axis=0) + 0.5
+            actions.put(Action(0, "pick", (x, y), frame=len(source.truths) - 1))
+
+    fly(source, None, [click], actions)
+    rows = zip(source.rows, source.truths, strict=False)
+    misses = [abs(complex(row.x, row.y) - truth.position) for row, truth in rows if row.locked]
+    assert max(misses) > 60 and max(misses[-40:]) < 2 and source.rows[-1].locked
+
+
 def test_a_long_aircraft_is_not_let_slide_along_its_first_template():
     assert fly(Simulation(AircraftPass(208), Options()), 2).held
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from theodolite.acquire import Finder, Sighting
-from theodolite.acquire.cued import RATE_DOUBT, Cued
+from theodolite.acquire.cued import Cued
 from theodolite.control import sky
-from theodolite.control.chart import Path, separation_deg, stretch
-from theodolite.control.cue import make_cue
+from theodolite.control.chart import Path, separation_deg
+from theodolite.control.cueing import Cueing
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
 from theodolite.control.pad import Pad
 from theodolite.control.pose import Pose
 from theodolite.control.search import spiral
-from theodolite.control.sky_motion import STRIDE_S, SkyMotion
+from theodolite.control.sky_motion import SkyMotion
 from theodolite.control.steering import Steering
 from theodolite.link.decoder import Report
 from theodolite.methods.windows import clamp
@@ -33,8 +33,6 @@ STALE_S = 1.5  # without a reading
 STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
 CUE_FALLBACK_S, CUE_WAIT_S = 0.5, 3.0
 FLEETING_MISSES = 6
-PACE_S = 0.3  # of tracking, after which a target's rate is compared with its TLE's
-MIN_PACE_DEG_S = 0.05  # any slower, and a star would not seem to stand still
 SUN_SET_DEG = 95.0  # from the zenith
 
 
@@ -44,11 +42,11 @@ class Pointer:
     def __init__(self, pointing: dict[str, Any], width: int, height: int, predictor: str = "kalman") -> None:
         self.station = station = checked_station(pointing["station"], "the station")
         self._size, self._predictor = (width, height), predictor
-        self._cue = make_cue(pointing["cue"], station.site) if pointing.get("cue") else None
         self._launch: Pair | None = pointing.get("launch")  # in g, and metres away
         self._calibrating = bool(pointing.get("calibrating"))  # the lens is not known, so it cannot be followed through
-        self._orbiting = "tle" in (pointing.get("cue") or ())
-        self._air = sky.Air(station.site, sky.FAR_M if self._orbiting else station.tracking.distance_m)
+        cue = pointing.get("cue") or {}
+        self._air = sky.Air(station.site, sky.FAR_M if "tle" in cue else station.tracking.distance_m)
+        self._cue = Cueing(cue, station.site, self._air) if cue else None
         self.restart()
 
     def restart(self) -> None:
@@ -59,11 +57,12 @@ class Pointer:
         self.mode, self.fault = "stopped", ""
         self._unanchored: list[SkyMotion] = []
         self._utc_offset_s: float | None = None
-        self._engaged_s = self._first_engaged_s = self._steered_s = self._cued_s = math.nan
+        self._engaged_s = self._steered_s = self._cued_s = math.nan
         self._period_s = MIN_PERIOD_S
         self._jog = -math.inf, 0.0, 0.0
-        self._cue_offset = 0j
         self._pad: Pad | None = None
+        if self._cue:
+            self._cue.restart()
 
     @property
     def field_deg(self) -> float:
@@ -90,7 +89,7 @@ class Pointer:
 
     def finder(self) -> Finder | None:
         self.wants_finder = False
-        return Cued(self.pose, self._cued) if self._cue else None
+        return Cued(self.pose, self._cue.place) if self._cue else None
 
     def read(self, reading: Reading) -> None:
         self.pose.read(reading)
@@ -106,6 +105,8 @@ class Pointer:
 
     def set_utc(self, now_s: float, utc_s: float) -> None:
         self._utc_offset_s = utc_s - now_s
+        if self._cue and self._cue.in_utc:
+            self._cue.start_s = self._utc_offset_s
 
     def set_exposure(self, exposure_s: float) -> None:
         self.pose.exposure_s = exposure_s
@@ -150,8 +151,8 @@ class Pointer:
 
     def _begin(self, now_s: float) -> None:
         self._engaged_s = self._cued_s = now_s
-        if math.isnan(self._first_engaged_s):
-            self._first_engaged_s = now_s
+        if self._cue and not self._cue.in_utc and math.isnan(self._cue.start_s):
+            self._cue.start_s = -now_s
         for path in self.pose.paths:
             path.stray_deg = 0.0
 
@@ -167,40 +168,13 @@ class Pointer:
         for name, path in zip(("first", "second"), self.pose.paths, strict=True):
             if abs(path.stray_deg) > STRAY_DEG + STRAY_S * path.axis.max_rate_deg_s:
                 return f"the {name} axis does not follow its commands: it is blocked, or `reversed` or a rate is wrong"
-        return self._cue.problem(self._cue_time(now_s)) if self._cue and now_s == self._engaged_s else ""
+        return self._cue.problem(now_s) if self._cue and now_s == self._engaged_s else ""
 
     def _place_sun(self, now_s: float) -> None:
         site = self.station.site
         if site and site.sun_keep_out_deg and self._utc_offset_s is not None:
             sun = sky.sun(site, now_s + self._utc_offset_s)
             self._limits.sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
-
-    def _cue_time(self, time_s: float) -> float:
-        if self._cue and self._cue.in_utc:
-            return time_s + (self._utc_offset_s or 0.0)
-        return 0.0 if math.isnan(self._first_engaged_s) else time_s - self._first_engaged_s
-
-    def _foretold(self, cue_time_s: float) -> complex:
-        assert self._cue
-        return self._air.apparent(*self._cue.angles(cue_time_s))
-
-    def _cued(self, time_s: float) -> complex:
-        return self._foretold(self._cue_time(time_s)) + self._cue_offset if self._cue and self._has_time else 0j
-
-    def _is_cued_target(self, motion: SkyMotion) -> bool:
-        """What keeps pace with a fast TLE is its satellite. What stands still meanwhile is a star, and is let go."""
-        if not self._orbiting or motion.in_orbit:
-            return True
-        rate = (self._cued(motion.seen_s + STRIDE_S) - self._cued(motion.seen_s)) / STRIDE_S
-        if abs(rate) < MIN_PACE_DEG_S * stretch(motion.seen_at):
-            return True
-        if motion.seen_s - motion.begun_s < PACE_S:
-            return False
-        self.wants_finder = abs(motion.velocity) < RATE_DOUBT * abs(rate)
-        if keeps_pace := abs(motion.velocity - rate) < RATE_DOUBT * abs(rate):
-            start_s = self._cue_time(0.0)  # kept, as a later correction of the clock would jerk the path
-            motion.enter_orbit(lambda time_s: self._foretold(start_s + time_s))
-        return keeps_pace
 
     def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
         until_s, x, y = self._jog
@@ -225,8 +199,8 @@ class Pointer:
         lost_s, patience = now_s - motion.seen_s, self.station.tracking
         if not track.missed and lost_s < patience.coast_s + SILENCE_S:
             self._cued_s = now_s
-            if self._cue and self._is_cued_target(motion) and track.state is State.TRACKING:
-                self._cue_offset += motion.seen_at - self._cued(motion.seen_s)
+            if self._cue and track.state is State.TRACKING:
+                self.wants_finder = not self._cue.learn(motion)
             surprise = self._surprise(track, motion, glimpse) if glimpse and not motion.in_orbit else 0j
             return "tracking", lambda time_s: motion.place(time_s) + surprise
         # The course of a track that was lost at once is too rough to tell the target from a star.
@@ -243,13 +217,14 @@ class Pointer:
     def _follow_cue(self, now_s: float) -> tuple[str, Path | None]:
         if not self._cue:
             return "holding", None
-        cued = self._cued(now_s)
+        path = self._cue.place
+        cued = path(now_s)
         # There is nothing to search for while the mount is on its way, or the cue has yet to start.
-        if separation_deg(self.pose.boresight(now_s), cued) > 3 * self.field_deg or cued == self._cued(now_s + 1):
+        if separation_deg(self.pose.boresight(now_s), cued) > 3 * self.field_deg or cued == path(now_s + 1):
             self._cued_s = now_s
         if now_s < self._cued_s + CUE_WAIT_S:
-            return "cued", self._cued
-        return "searching", spiral(self._cued, self._cued_s + CUE_WAIT_S, self.field_deg)
+            return "cued", path
+        return "searching", spiral(path, self._cued_s + CUE_WAIT_S, self.field_deg)
 
     def _surprise(self, track: TargetTrack, motion: SkyMotion, glimpse: Sighting) -> complex:
         """How far a glimpse puts the target off its course. A peak may lie anywhere on it, which says nothing."""
