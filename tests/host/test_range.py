@@ -126,6 +126,17 @@ def test_a_star_that_is_picked_during_a_pass_gives_way_to_the_satellite():
     assert max(misses) > 60 and max(misses[-40:]) < 2 and source.rows[-1].locked
 
 
+@pytest.mark.parametrize("top_s", [3, 120])
+def test_a_satellite_that_goes_dark_is_found_again_and_no_star_is_taken_meanwhile(monkeypatch, top_s):
+    source = Simulation(SatellitePass(2, duration_s=6, top_s=top_s), Options())
+
+    def eclipse(event, output):
+        monkeypatch.setattr("theodolite_sim.range.satellite.SATELLITE", 1e-3 if 1 < event.now_s < 5 else 1.0)
+
+    fly(source, None, [eclipse])
+    assert not any(row.locked for row in source.rows[65:295]) and all(row.locked for row in source.rows[335:])
+
+
 def test_a_long_aircraft_is_not_let_slide_along_its_first_template():
     assert fly(Simulation(AircraftPass(208), Options()), 2).held
 

@@ -37,7 +37,7 @@ class Cueing:
 
     def learn(self, motion: SkyMotion) -> bool:
         """From a target that is held. False if it is a star: it stands still while a TLE moves on."""
-        if self._orbiting and not motion.in_orbit:
+        if self._orbiting:
             rate = (self.place(motion.seen_s + STRIDE_S) - self.place(motion.seen_s)) / STRIDE_S
             if abs(rate) >= MIN_PACE_DEG_S * stretch(motion.seen_at):
                 if motion.seen_s - motion.begun_s < PACE_S:

@@ -203,8 +203,9 @@ class Pointer:
                 self.wants_finder = not self._cue.learn(motion)
             surprise = self._surprise(track, motion, glimpse) if glimpse and not motion.in_orbit else 0j
             return "tracking", lambda time_s: motion.place(time_s) + surprise
-        # The course of a track that was lost at once is too rough to tell the target from a star.
-        fleeting = motion.seen_s - motion.begun_s < CUE_FALLBACK_S and track.missed > FLEETING_MISSES
+        # Only its pace tells a lost satellite from the stars, and the course of a track lost at once is too rough.
+        doubtful = motion.in_orbit or motion.seen_s - motion.begun_s < CUE_FALLBACK_S
+        fleeting = doubtful and track.missed > FLEETING_MISSES
         if self._cue and (lost_s > CUE_FALLBACK_S or fleeting):
             self.wants_finder = fleeting or lost_s > patience.coast_s
             return self._follow_cue(now_s)

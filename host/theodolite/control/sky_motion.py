@@ -107,7 +107,7 @@ class SkyMotion:
 
     def enter_orbit(self, path: Path) -> None:
         """From now on the target is taken to keep pace with `path`."""
-        if self._predictor != "paper":
+        if self._predictor != "paper" and not self.in_orbit:
             self._filter = Orbit(lru_cache(16)(path), self.seen_s, self._filter.predict(self.seen_s))
 
     def lose(self) -> None:
