@@ -7,7 +7,8 @@ from theodolite.acquire.cued import RATE_DOUBT
 from theodolite.control.chart import stretch
 from theodolite.control.cue import make_cue
 from theodolite.control.sky import Air
-from theodolite.control.sky_motion import STRIDE_S, SkyMotion
+from theodolite.control.sky_motion import SkyMotion
+from theodolite.motion import velocity_along
 from theodolite.station import Site
 
 PACE_S = 0.3  # of tracking, after which a target's rate is compared with its TLE's
@@ -38,7 +39,7 @@ class Cueing:
     def learn(self, motion: SkyMotion) -> bool:
         """From a target that is held. False if it is a star: it stands still while a TLE moves on."""
         if self._orbiting:
-            rate = (self.place(motion.seen_s + STRIDE_S) - self.place(motion.seen_s)) / STRIDE_S
+            rate = velocity_along(self.place, motion.seen_s)
             if abs(rate) >= MIN_PACE_DEG_S * stretch(motion.seen_at):
                 if motion.seen_s - motion.begun_s < PACE_S:
                     return True

@@ -7,13 +7,12 @@ from functools import lru_cache
 from theodolite.control.chart import Path, stretch
 from theodolite.control.courses import FADING_S, FITS, Course, Fix, trajectory
 from theodolite.control.pose import Pose
-from theodolite.motion import MotionFilter, Prediction
+from theodolite.motion import STRIDE_S, MotionFilter, Prediction, velocity_along
 from theodolite.motion.blend import LinearQuadratic
 from theodolite.motion.kalman import GATE_SIGMAS
 from theodolite.motion.manoeuvre import Manoeuvre
 from theodolite.motion.orbit import Orbit
 
-STRIDE_S = 0.01  # over which velocities are taken
 MIN_REACH = 0.005  # of the field of view
 BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
 UNSEEN_POINTS = 12
@@ -125,12 +124,7 @@ class SkyMotion:
     def _rejoin(self, course: Course, fix: Fix) -> None:
         """Give the filter the part that nobody saw: the course, with the steady acceleration that leads to the fix."""
         start_s, miss = course.start_s, fix.place - course.place(fix.time_s)
-        self._start(
-            start_s,
-            course.place(start_s),
-            fix.sigma,
-            (course.place(start_s + STRIDE_S) - course.place(start_s)) / STRIDE_S,
-        )
+        self._start(start_s, course.place(start_s), fix.sigma, velocity_along(course.place, start_s))
         for share in (n / UNSEEN_POINTS for n in range(1, UNSEEN_POINTS + 1)):
             time_s = start_s + share * (fix.time_s - start_s)
             point = time_s, course.place(time_s) + share**2 * miss, 2 * fix.sigma

@@ -1,7 +1,14 @@
 """Filters that follow a position through time. Positions are complex numbers, x + iy."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
+
+STRIDE_S = 0.01  # over which velocities are taken
+
+
+def velocity_along(path: Callable[[float], complex], time_s: float) -> complex:
+    return (path(time_s + STRIDE_S) - path(time_s)) / STRIDE_S
 
 
 class Prediction(NamedTuple):

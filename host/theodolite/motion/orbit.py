@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable
 
-from theodolite.motion import Prediction
+from theodolite.motion import Prediction, velocity_along
 
-STRIDE_S = 0.01  # over which the path's velocity is taken
 MEMORY_S = 0.12
 PULL, SCATTER_RATE = 2.0, 0.25  # a fix pulls no harder than so many times the usual miss, which is learned this fast
 RATE_DOUBT = 0.01  # of the path's rate, while unseen
@@ -22,7 +21,7 @@ class Orbit:
 
     def predict(self, time_s: float) -> Prediction:
         place, t = self._path(time_s), max(time_s - self._time_s, 0.0)
-        velocity = (self._path(time_s + STRIDE_S) - place) / STRIDE_S + self._drift
+        velocity = velocity_along(self._path, time_s) + self._drift
         sigma = self._scatter * math.hypot(0.5, t / MEMORY_S) + RATE_DOUBT * abs(velocity) * t * min(t, 1)
         return Prediction(place + self._offset + self._drift * t, velocity, sigma)
 
