@@ -3,7 +3,7 @@
 from theodolite.link.bodies import Cells
 from theodolite.methods.auto.history import History
 from theodolite.methods.auto.outline import outline
-from theodolite.methods.auto.target import Look, Target, size_ratio
+from theodolite.methods.auto.target import Look, Target, outline_reach, size_ratio
 
 FRAMES = 4  # even, so that full looks meet each of the peak probes' alternating turns
 MIN_CLEAR, MIN_PROMINENCE, MIN_SIMILARITY = 0.9, 10, 0.8
@@ -31,7 +31,7 @@ class Glance:
         if not (before and before.outline) or self._history.missed > 1 or self.count == FRAMES:
             return None
         size = target.size / target.zoom
-        reach = 0.9 * size + (5 + 5j)
+        reach = outline_reach(size)
         part = chip.about(expected, (reach + 1 + 1j) * target.zoom)
         if min(part.values.shape) < 2:
             return None

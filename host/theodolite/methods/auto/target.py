@@ -58,6 +58,10 @@ def size_ratio(one: complex, other: complex) -> float:
     return abs(one + 2 + 2j) / abs(other + 2 + 2j)
 
 
+def outline_reach(size: complex) -> complex:
+    return 0.9 * size + (5 + 5j)
+
+
 def _own_scene(chip: Cells, position: complex, size: complex) -> Scene:
     """At the scale and the contrast of whatever is there."""
     scene = Scene(chip, _zoom(size), _mean_side(size))
@@ -166,7 +170,7 @@ class Target:
         """A match, with the credit of the older views and its outline."""
         similarity += (1 - self._palette_weight(scene)) * max(self._appearance.recall(scene, index) - shape, 0)
         size = self.size / scene.zoom
-        found = outline(scene.detail, index, size, 0.9 * size + (5 + 5j))
+        found = outline(scene.detail, index, size, outline_reach(size))
         if not found and self.clear > 0.4:
             found = outline(scene.detail, index, size, 1.5 * size + (8 + 8j))
         if found:
