@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from theodolite.errors import InputError
 from theodolite.media.clips import Clip
-from theodolite.offline import Run
 from theodolite.options import CHOICES, Options
+from theodolite.run.engines import Run
 from theodolite_sim.scenes import picture_of
 
 FPS = 30

@@ -11,7 +11,7 @@ from theodolite_boards.catalogue import BOARDS
 from theodolite_hdl.protocol import registers
 from theodolite_hdl.protocol.commands import CommandHeader, encode_commit
 from theodolite_hdl.protocol.record import Record
-from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Label, PeakProbe, Settings, Source, Window
+from theodolite_hdl.protocol.registers import LEVELS, CellProbe, CellSource, Label, PeakProbe, Settings, Window
 from theodolite_hdl.protocol.reports import Kind, Status
 from theodolite_sim.picture import Picture
 from theodolite_sim.rtl import Rtl
@@ -50,8 +50,8 @@ def urgent_delay_ms(width: int, height: int, kind: Kind = Kind.FIX, frames: int 
     rows = height - height // 8
     window = Window(width=width, height=rows, fix=kind is Kind.FIX, histograms=1)
     peaks = PeakProbe(width=width, height=rows, step=4 * (kind is Kind.PEAKS))
-    chip = CellProbe(width=60, height=60, step=1)
-    device, picture = _device(Settings(width, height, 0xFFFF, 0xFFFF), window, peaks, chip), _noise(width, height)
+    thumbnail = CellProbe(width=60, height=60, step=1)
+    device, picture = _device(Settings(width, height, 0xFFFF, 0xFFFF), window, peaks, thumbnail), _noise(width, height)
     decoder, delays = Decoder(), []
     for frame in range(frames + 1):
         # Each frame is a little longer, so that the fix meets the bulk packets at every phase.
@@ -65,7 +65,7 @@ def urgent_delay_ms(width: int, height: int, kind: Kind = Kind.FIX, frames: int 
 def blanking_ms(width: int, height: int) -> float:
     """With every report on, over the whole picture."""
     whole = Window(width=width, height=height, fix=1, histograms=1, sharpness=1)
-    cells = CellProbe(width=width, height=height, step=4, source=Source.GRADIENTS, colour=1)
+    cells = CellProbe(width=width, height=height, step=4, source=CellSource.GRADIENTS, colour=1)
     device = _device(Settings(width, height), whole, cells, PeakProbe(width=width, height=height, step=4))
     device.expose(_noise(width, height), 0)
     return device.blanking_cycles * CYCLE_MS
@@ -85,7 +85,7 @@ def fixes_at_1000(frames: int = 40) -> tuple[int, int]:
 
 
 def rtl_rate(width: int = 1280, height: int = 720) -> float:
-    """Pixels a second through the `rtl` engine, with a window, a chip and peaks at work in each half."""
+    """Pixels a second through the `rtl` engine, with a window, a thumbnail and peaks at work in each half."""
     place = {"x": 200, "y": 200, "width": 200, "height": 200}
     records = Window(**place, fix=1, histograms=1), CellProbe(**place, step=4), PeakProbe(**place, step=1)
     device, picture = _device(Settings(width, height), *records), _noise(width, height)

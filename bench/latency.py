@@ -18,19 +18,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from theodolite import loop
-from theodolite.acquire import Sighting
 from theodolite.board.port import SerialPort
 from theodolite.board.source import BoardSource
-from theodolite.events import Action, Event, Restart
 from theodolite.link.decoder import Decoder
+from theodolite.motion import Sighting
 from theodolite.mounts import Command, Mount
 from theodolite.mounts.opening import open_mount
 from theodolite.options import CameraOptions, Options
 from theodolite.outputs import Destinations
-from theodolite.outputs.opening import Outputs
-from theodolite.session import Output, Session, Tracked
-from theodolite.target_track import TargetTrack
+from theodolite.run.outputs import Outputs
+from theodolite.session import loop
+from theodolite.session.core import Output, Session, Tracked
+from theodolite.session.events import Action, Event, Restart
+from theodolite.tracking.track import TargetTrack
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_sim.model_board.board import ModelBoard
 from theodolite_sim.model_board.cable import Terminal
@@ -155,9 +155,11 @@ def fix_to_command(method: str = "auto", frames: int = 600) -> dict[str, float]:
         steer: Callable[..., Command] = run.session.pointer.steer
         newest_s = [0.0]
 
-        def noting_steer(now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Command:
-            newest_s[0] = glimpse.time_s if glimpse else run.session.latest.time_s if run.session.latest else 0.0
-            return steer(now_s, track, glimpse)
+        def noting_steer(now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> Command:
+            newest_s[0] = (
+                early_position.time_s if early_position else run.session.latest.time_s if run.session.latest else 0.0
+            )
+            return steer(now_s, track, early_position)
 
         def noting_write(data: bytes) -> None:
             run.source.link.port.write(data)

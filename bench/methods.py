@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from theodolite.methods.meanshift import MeanShift
-from theodolite.offline import Run
 from theodolite.options import Options
+from theodolite.run.engines import Run
 from theodolite_sim import scenes, trials
 from theodolite_sim.scenes import FPS, Shot
 

@@ -13,15 +13,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from theodolite import loop
-from theodolite.acquire import Sighting
-from theodolite.control.courses import Launch
 from theodolite.control.pointer import Pointer
+from theodolite.motion import Sighting
 from theodolite.mounts import Pair
 from theodolite.options import Options
-from theodolite.scoring import Errors, Score
-from theodolite.simulation import SCENARIOS, Simulation
-from theodolite.target_track import TargetTrack
+from theodolite.run.scoring import Errors, Score
+from theodolite.run.simulation import SCENARIOS, Simulation
+from theodolite.session import loop
+from theodolite.tracking.courses import Launch
+from theodolite.tracking.track import TargetTrack
 from theodolite_sim.range.camera import MIDDLE
 from theodolite_sim.range.satellite import SatellitePass
 from theodolite_sim.range.scenario import Scenario
@@ -42,8 +42,8 @@ class PiPointer(Pointer):
     _integral = 0j
     _taken_s = 0.0
 
-    def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
-        ours = super()._rates(now_s, track, glimpse)
+    def _rates(self, now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> Pair:
+        ours = super()._rates(now_s, track, early_position)
         elapsed_s, self._taken_s = now_s - self._taken_s, now_s
         if track and isinstance(getattr(track.motion, "course", None), Launch):
             self._integral = complex(*ours)

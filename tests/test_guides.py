@@ -16,7 +16,7 @@ from tests.host.operating import BOX, centre, write_folder
 from theodolite.cli import main
 from theodolite.media.video_writer import VideoWriter
 from theodolite.options import CHOICES
-from theodolite.tracker import METHODS
+from theodolite.tracking.tracker import METHODS
 from theodolite_boards.catalogue import BOARDS
 from theodolite_sim.model_board.cable import on_terminal
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight

@@ -5,7 +5,7 @@ from amaranth.lib import cdc, data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.parts import delayed, layout, pushed
-from theodolite_hdl.protocol.service import Camera
+from theodolite_hdl.protocol.service import CameraPins
 from theodolite_hdl.video import streams
 
 PINS = data.StructLayout({"data": 8, "href": 1, "vsync": 1})
@@ -25,7 +25,7 @@ class ParallelCamera(wiring.Component):
 
     def __init__(self) -> None:
         super().__init__(
-            {"pins": In(PINS), "settings": In(layout(Camera)), "samples": Out(SAMPLES), "o": Out(streams.beats(1))}
+            {"pins": In(PINS), "settings": In(layout(CameraPins)), "samples": Out(SAMPLES), "o": Out(streams.beats(1))}
         )
 
     def elaborate(self, platform: object) -> Module:

@@ -34,7 +34,7 @@ class Site(_Table):
     sun_keep_out_deg: float = Field(default=15.0, ge=0, le=60)
 
 
-class Camera(_Table):
+class CameraSettings(_Table):
     field_deg: FieldOfView
     rotation_deg: Turn = 0.0
     mirrored: bool = False
@@ -150,7 +150,7 @@ class Tracking(_Table):
 class Station(_Table):
     format: Literal[1]
     site: Site | None = None
-    camera: Camera
+    camera: CameraSettings
     mount: MountSettings
     alignment: Alignment = Alignment()
     tracking: Tracking = Tracking()

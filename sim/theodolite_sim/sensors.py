@@ -12,7 +12,7 @@ import numpy as np
 from theodolite_sim.picture import Plane
 
 # From a time, a width and a height: luma by row and column, or Y, Cb and Cr along a third axis.
-Scene = Callable[[float, int, int], Plane]
+SceneRenderer = Callable[[float, int, int], Plane]
 NOMINAL_EXPOSURE_S = 0.002  # at a gain of 1, gives the scene's own levels
 
 # White, yellow, cyan, green, magenta, red, blue and black.
@@ -65,7 +65,7 @@ class Sensor(ABC):
     SOFT_RESET: ClassVar[tuple[int, int]]  # a register and its bit
     NEEDED: ClassVar[tuple[int, ...]]
 
-    def __init__(self, scene: Scene, xclk_hz: float = 24e6, strap: int = 0) -> None:
+    def __init__(self, scene: SceneRenderer, xclk_hz: float = 24e6, strap: int = 0) -> None:
         self.scene, self.xclk_hz, self.address = scene, xclk_hz, self.addresses[strap]
         self.registers: dict[int, int] = {}  # those written since the last reset
         self._on = self._busy = self._deaf = False

@@ -17,7 +17,7 @@ from theodolite_hdl.protocol.commands import CommandHeader, encode, encode_commi
 from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import Panel, Settings, Window
 from theodolite_hdl.protocol.reports import Kind
-from theodolite_hdl.protocol.service import PAGE_BYTES, Camera, Measure, Operation, Reply, Request, Transfer
+from theodolite_hdl.protocol.service import PAGE_BYTES, CameraPins, Measure, Operation, Reply, Request, Transfer
 from theodolite_sim.bench import collect, push, simulate, word
 from theodolite_sim.model.device import Model
 from theodolite_sim.picture import Picture
@@ -64,7 +64,11 @@ async def makes_beats(dut, camera, period_ps):
 
 @pytest.mark.parametrize(
     ("camera", "period_ps"),
-    [(Camera(), 41_668), (Camera(chroma_first=1, invert_href=1), 11_302), (Camera(mono=1, invert_vsync=1), 10_374)],
+    [
+        (CameraPins(), 41_668),
+        (CameraPins(chroma_first=1, invert_href=1), 11_302),
+        (CameraPins(mono=1, invert_vsync=1), 10_374),
+    ],
 )
 def test_camera(camera, period_ps):
     simulate(ParallelCamera(), makes_beats, camera=camera, period_ps=period_ps)
@@ -104,7 +108,7 @@ def microseconds():
 
 
 async def reports_frames_and_a_preview(dut):
-    host, camera, rng = Host(dut), Camera(chroma_first=1, awake=1), np.random.default_rng(1)
+    host, camera, rng = Host(dut), CameraPins(chroma_first=1, awake=1), np.random.default_rng(1)
     writes = [
         (registers.SETTINGS_ADDRESS, Settings(WIDTH, HEIGHT).pack()),
         (registers.PANEL_ADDRESS, Panel(preview_step=3, locked=1).pack()),
@@ -135,7 +139,7 @@ def test_frames_and_preview():
 
 
 async def tells_the_time_and_measures_the_port(dut):
-    host, camera = Host(dut), Camera(invert_vsync=1)
+    host, camera = Host(dut), CameraPins(invert_vsync=1)
     await host.ask(Operation.CAMERA, word(camera.pack()))
     await ClockCycles(dut.clk, 77)
     dut.pulse.value, pulse_time = 1, microseconds()

@@ -9,7 +9,7 @@ from theodolite_hdl.features.deviation import Deviation
 from theodolite_hdl.features.peaks import Peaks
 from theodolite_hdl.features.quantiser import Quantiser
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Features, PeakProbe, Settings, Source, Window
+from theodolite_hdl.protocol.registers import LEVELS, CellProbe, CellSource, Features, PeakProbe, Settings, Window
 from theodolite_hdl.protocol.reports import MAX_PEAKS, PLANE_WORDS, Grid, Peak
 from theodolite_hdl.sequencer import Sequencer
 from theodolite_sim.bench import beat_words, pulse, push, read_report, scan_words, simulate, word
@@ -107,7 +107,7 @@ async def reports_cells(dut, source):
         await probe_once(dut, random_picture(rng, WIDTH, HEIGHT), random_cell_probe(rng, WIDTH, HEIGHT), probes.cells)
 
 
-@pytest.mark.parametrize("source", [Source.CHIP, Source.GRADIENTS])
+@pytest.mark.parametrize("source", [CellSource.THUMBNAIL, CellSource.GRADIENTS])
 def test_cells(source):
     simulate(Cells(PROFILE), reports_cells, source=source)
 

@@ -5,12 +5,12 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from theodolite import loop
 from theodolite.board.port import PortError
 from theodolite.board.source import BoardSource
-from theodolite.events import Restart
 from theodolite.options import CameraOptions, Options
-from theodolite.session import Session
+from theodolite.session import loop
+from theodolite.session.core import Session
+from theodolite.session.events import Restart
 from theodolite_sim.model_board.board import ModelBoard
 from theodolite_sim.model_board.cable import Cable
 from theodolite_sim.sensors import SENSORS

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theodolite.offline import Run
 from theodolite.options import Options
+from theodolite.run.engines import Run
 from theodolite_sim.scenes import FPS
 
 

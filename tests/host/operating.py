@@ -7,11 +7,11 @@ from itertools import count, islice
 import cv2
 import numpy as np
 
-from theodolite import loop
-from theodolite.offline import EngineSource, engine_for, setup_for
 from theodolite.options import Options
-from theodolite.outputs.opening import Outputs
-from theodolite.session import Session
+from theodolite.run.engines import EngineSource, engine_for, setup_for
+from theodolite.run.outputs import Outputs
+from theodolite.session import loop
+from theodolite.session.core import Session
 from theodolite_sim.picture import Picture
 
 WIDTH, HEIGHT, FPS = 320, 240, 30

@@ -8,9 +8,9 @@ from theodolite.control.pointer import Pointer
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method
+from theodolite.methods.box import Box
 from theodolite.mounts import Reading
-from theodolite.target_track import TargetTrack
-from theodolite.targets import Box
+from theodolite.tracking.track import TargetTrack
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.head import Head, Mechanics

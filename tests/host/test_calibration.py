@@ -8,16 +8,16 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.host.rig import apart_deg, station
-from theodolite import live
 from theodolite.calibration.north import align
 from theodolite.cli import main
-from theodolite.control.chart import angles
-from theodolite.control.geometry import Gimbal
 from theodolite.errors import InputError
 from theodolite.mounts import opening
-from theodolite.offline import setup_for
 from theodolite.options import Options
-from theodolite.simulation import Simulation
+from theodolite.run import live
+from theodolite.run.engines import setup_for
+from theodolite.run.simulation import Simulation
+from theodolite.sky.chart import angles
+from theodolite.sky.geometry import Gimbal
 from theodolite.station import Landmark, checked_station, load_station
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.head import Mechanics, bearing, unit

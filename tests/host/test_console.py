@@ -25,14 +25,14 @@ from theodolite import InputError
 from theodolite.cli import main
 from theodolite.console.access import Access
 from theodolite.console.server import Console
-from theodolite.events import Action
 from theodolite.link.preview import Preview
 from theodolite.media.table import COLUMNS, rounded
 from theodolite.outputs import Destinations
-from theodolite.outputs.scene import Scene
-from theodolite.recording.replay import Replay
-from theodolite.session import Tracked
-from theodolite.target_track import Estimate
+from theodolite.outputs.frame_view import FrameView
+from theodolite.run.replay import Replay
+from theodolite.session.core import Tracked
+from theodolite.session.events import Action
+from theodolite.tracking.track import Estimate
 from theodolite_sim.picture import Picture
 
 ANY_PORT = "127.0.0.1", 0
@@ -58,7 +58,7 @@ class Bench:
         tracked = Tracked(frame, row.time_s, None, [row], (), 0, [])
         table = [rounded({name: getattr(row, name) for name in COLUMNS})]
         self.console.show(
-            [Scene(WIDTH, HEIGHT, tracked, table, **seen or {"picture": Picture(luma(frame))})], True, STATUS.copy
+            [FrameView(WIDTH, HEIGHT, tracked, table, **seen or {"picture": Picture(luma(frame))})], True, STATUS.copy
         )
 
     def next(self, *, but=()):

@@ -7,15 +7,15 @@ from skyfield.api import load, wgs84
 from skyfield.earthlib import refract
 
 from tests.host.rig import Rig, apart_deg, station
-from theodolite.acquire import Sighting
-from theodolite.control import sky
-from theodolite.control.chart import angles, direction, separation_deg
-from theodolite.control.cue import OrbitCue
 from theodolite.control.optics import Autofocus
-from theodolite.motion import Prediction
-from theodolite.motion.manoeuvre import Manoeuvre
+from theodolite.motion import Prediction, Sighting
+from theodolite.motion.imm import ImmFilter
 from theodolite.motion.orbit import Orbit
 from theodolite.mounts import SILENCE_S
+from theodolite.sky import astronomy
+from theodolite.sky.chart import angles, direction, separation_deg
+from theodolite.sky.cues import OrbitCue
+from theodolite.sky.refraction import FAR_M, Air
 from theodolite.station import Site
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.flights import Satellite
@@ -47,7 +47,7 @@ def test_the_filter_learns_an_acceleration_and_follows_its_end_within_a_few_fram
     def true(t):
         return 1000j * (t * t if t < 1 else 2 * t - 1)
 
-    motion, rng, errors = Manoeuvre(0j, 1, 640), np.random.default_rng(0), []
+    motion, rng, errors = ImmFilter(0j, 1, 640), np.random.default_rng(0), []
     for t in np.arange(120) / 60:
         assert motion.correct(t, true(t) + complex(*rng.normal(0, 0.3, 2)), 0.5, 1)
         errors.append(abs(motion.predict(t + 0.05).position - true(t + 0.05)))
@@ -90,7 +90,7 @@ def test_the_prediction_moves_with_the_mounts_commanded_path():
     assert abs(expected.position - complex(row.x, row.y)) < 2 and expected.velocity.real == pytest.approx(-600, abs=30)
 
 
-def test_a_glimpse_steers_at_once_and_is_not_kept():
+def test_an_early_position_steers_at_once_and_is_not_kept():
     rig = Rig(still())
     rig.run(1)
     assert rig.pointer.steer(rig.time_s, rig.track, Sighting(rig.time_s, 340 + 240j)).rates_deg_s[0] > 3
@@ -238,19 +238,19 @@ def test_a_launch_cue_needs_a_steady_lock_and_returns_to_the_pad_after_a_false_s
 
 def test_the_sun_and_a_star_are_where_they_should_be():
     site = Site(**SITE)
-    assert separation_deg(sky.sun(site, NOON_S), direction(180, 45)) < 0.1
+    assert separation_deg(astronomy.sun(site, NOON_S), direction(180, 45)) < 0.1
     midsummer_s = datetime(2030, 6, 21, 12, 1, 50, tzinfo=UTC).timestamp()
-    assert separation_deg(sky.sun(site, midsummer_s), direction(180, 45 + 23.44)) < 0.1
+    assert separation_deg(astronomy.sun(site, midsummer_s), direction(180, 45 + 23.44)) < 0.1
     now = load.timescale(builtin=True).from_datetime(datetime.fromtimestamp(NOON_S, UTC))
     ascension, declination, _ = wgs84.latlon(45, 0).at(now).from_altaz(alt_degrees=30, az_degrees=250).radec()
-    assert angles(sky.star(site, NOON_S, 15 * ascension.hours, declination.degrees)) == pytest.approx(
+    assert angles(astronomy.star(site, NOON_S, 15 * ascension.hours, declination.degrees)) == pytest.approx(
         (250, 30), abs=0.01
     )
 
 
 @pytest.mark.parametrize("elevation", [1, 10, 45, 80])
 def test_a_star_is_refracted_in_full_and_a_near_target_hardly(elevation):
-    far, near = sky.Air(None, sky.FAR_M), sky.Air(None, 300)
+    far, near = Air(None, FAR_M), Air(None, 300)
     lift = float(refract(elevation, 10, 1010)) - elevation
     assert angles(far.apparent(5, elevation))[1] - elevation == pytest.approx(lift, rel=0.1)
     assert far.true_angles(far.apparent(5, elevation)) == pytest.approx((5, elevation), abs=1e-3)

@@ -4,7 +4,8 @@ import pytest
 from theodolite.link.bodies import decode_counts
 from theodolite.methods.densities import LearnedDensity, bayes_table, normalised, unmix
 from theodolite.methods.figures import Figures, ShapeMemory
-from theodolite.states import STRATEGIES, TRANSITIONS, Input, State
+from theodolite.methods.states import STRATEGIES, State
+from theodolite.tracking.machine import TRANSITIONS, Input
 from theodolite_sim.model.codes import encode_counts
 from theodolite_sim.model.window import fix_of_marks
 

@@ -11,11 +11,11 @@ from tests.host.boards import Live, Orbit, cable_to
 from theodolite.board.source import BoardSource
 from theodolite.cli import main
 from theodolite.errors import InputError
-from theodolite.events import Action, Exposure
 from theodolite.mounts.opening import open_mount
-from theodolite.offline import Run
 from theodolite.options import CameraOptions, Options
-from theodolite.session import Session, Setup
+from theodolite.run.engines import Run
+from theodolite.session.core import Session, Setup
+from theodolite.session.events import Action, ExposureChanged
 from theodolite_hdl.protocol.profile import LEAN_PROFILE
 from theodolite_sim.model_board.board import Flaw
 from theodolite_sim.model_board.cable import on_terminal, spoil
@@ -264,7 +264,9 @@ def test_exposure_keeps_up_with_the_light_and_yields_to_the_operator():
         live.run(0.04)
     assert live.board.sensor.frame(0).max() > 100 and not unlocked(live.frames[10:])
     live.run(0.3, Action(0, "exposure", (1.0, 2.0)))
-    assert live.session.exposure == Exposure(live.session.exposure.now_s, pytest.approx(0.001, rel=0.02), 2.0, False)
+    assert live.session.exposure == ExposureChanged(
+        live.session.exposure.now_s, pytest.approx(0.001, rel=0.02), 2.0, False
+    )
     assert abs(int(live.board.sensor.frame(0).max()) - scene.sky) <= 1
 
 

@@ -13,7 +13,6 @@ import pytest
 
 from tests.host.mount_servers import ViscaCamera, free_port, serving, wait_for
 from tests.host.rig import station
-from theodolite.control.chart import nearest_turn
 from theodolite.control.pointer import Pointer
 from theodolite.errors import InputError
 from theodolite.mounts import SILENCE_S, Command, Optics
@@ -21,6 +20,7 @@ from theodolite.mounts.alpaca import offered
 from theodolite.mounts.board import BoardMount
 from theodolite.mounts.opening import open_mount
 from theodolite.mounts.watchdog import connect
+from theodolite.sky.chart import nearest_turn
 from theodolite.station import checked_station
 from theodolite_hdl.protocol.service import RAMP_HZ, Drive
 from theodolite_sim.model.commits import Registers

@@ -6,13 +6,13 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
-from theodolite import loop
 from theodolite.cli import main
-from theodolite.events import Action
 from theodolite.mounts import Optics, Reading
 from theodolite.options import Options
-from theodolite.scoring import Errors
-from theodolite.simulation import Simulation
+from theodolite.run.scoring import Errors
+from theodolite.run.simulation import Simulation
+from theodolite.session import loop
+from theodolite.session.events import Action
 from theodolite_sim.range.aircraft import AircraftPass
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.flights import Rocket

@@ -17,12 +17,12 @@ from mcap.reader import make_reader
 from tests.host.operating import SECOND, centre, rows, run
 from theodolite import InputError
 from theodolite.cli import main
-from theodolite.events import EVENTS, Action, Exposure, Notice, Received, Restart, Tick, Utc
 from theodolite.mounts import Optics, Reading
 from theodolite.outputs import Destinations
 from theodolite.recording import recorder
-from theodolite.recording.format import decode_event, encode_event
-from theodolite.recording.replay import Replay
+from theodolite.recording.format import EVENTS, decode_event, encode_event
+from theodolite.run.replay import Replay
+from theodolite.session.events import Action, ExposureChanged, Notice, Received, Restart, Tick, Utc
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"
@@ -57,7 +57,7 @@ def test_every_kind_of_event_comes_back_exactly():
         Received(1 / 3, b"\0\xff", True),
         Restart(1.0, 2**32 - 1),
         Utc(1.0, 1.9e9 + 1e-6, 1.00002),
-        Exposure(1.0, np.float64(0.002), 1.5, np.True_),
+        ExposureChanged(1.0, np.float64(0.002), 1.5, np.True_),
         Reading(1.0, (359.99, -1e-9), Optics(zoom=0.5)),
         Action(1.0, "pick", (1.5, 2.0), 1, 7),
         Notice(1.0, "câble"),
@@ -82,7 +82,7 @@ def test_replay_works_out_the_same_csv_and_draws_a_video(method, pictured, capsy
     x, y = int(centre(38).real), int(centre(38).imag)
     near = frames[38][y - 30 : y + 30, x - 30 : x + 30]
     assert len(frames) == 40 and (near[..., 1] - near[..., 0] > 60).any()
-    if method == "auto":  # the target shows in the picture, or else in its chip
+    if method == "auto":  # the target shows in the picture, or else in its thumbnail
         assert near[28:32, 28:32].min() < 75 and np.median(near[20:40, 20:40]) > 130
 
 
@@ -102,7 +102,7 @@ def test_the_stored_sample_of_format_1_still_opens():
 
 def test_a_release_that_tracks_otherwise_gives_the_recorded_rows(monkeypatch, capsys):
     run(Destinations(Path("t.csv"), record=Path("a.mcap")), actions=ACTIONS)
-    monkeypatch.setattr("theodolite.target_track.SEEN_CONFIDENCE", 2)
+    monkeypatch.setattr("theodolite.tracking.track.SEEN_CONFIDENCE", 2)
     assert replayed("a.mcap") == (Path("t.csv").read_text(), False) and "tracks otherwise" in capsys.readouterr().err
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from theodolite.commands.pointing import add_pointing, pointing_from
-from theodolite.control.cue import load_cue
 from theodolite.control.pointer import Pointer
 from theodolite.errors import InputError
+from theodolite.sky.cues import load_cue
 from theodolite.station import load_station
 from theodolite_sim.range.flights import Satellite
 

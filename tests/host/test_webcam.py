@@ -28,7 +28,7 @@ def units(frame, encoder):
     return [unit for packet in encoder.encode(video) for unit in re.split(b"\0?\0\0\1", bytes(packet))[1:]]
 
 
-class Camera:
+class StreamServer:
     """It hangs up once, at frame `break_at`."""
 
     def __init__(self, break_at):
@@ -73,7 +73,7 @@ class Camera:
 
 
 def test_a_stream_is_tracked_through_a_break_and_its_password_is_kept(tmp_path, capfd):
-    camera, out = Camera(break_at=75), tmp_path / "track.csv"
+    camera, out = StreamServer(break_at=75), tmp_path / "track.csv"
     with camera.server:
         options = ["--box", "18,52,16,16", "--frames", "110", "--out", str(out), "--record", str(tmp_path / "r.mcap")]
         assert main(["run", "--webcam", camera.url, *options]) == 0

@@ -1,4 +1,4 @@
-"""The cell probe: a chip, weights by cell, or gradient histograms, in one shared store."""
+"""The cell probe: a thumbnail, weights by cell, or gradient histograms, in one shared store."""
 
 from amaranth import Array, Const, Module, Mux, Signal
 from amaranth.lib import wiring
@@ -10,7 +10,7 @@ from theodolite_hdl.features.grid import coordinates, grid
 from theodolite_hdl.link.source import REPORT_SOURCE, FloatCoder, Serialiser, hold_pending
 from theodolite_hdl.parts import at_least, delayed, less
 from theodolite_hdl.protocol.profile import Profile
-from theodolite_hdl.protocol.registers import MAX_CELL_COLUMNS, CellProbe, Source
+from theodolite_hdl.protocol.registers import MAX_CELL_COLUMNS, CellProbe, CellSource
 from theodolite_hdl.protocol.reports import CELL_SIDE, DIRECTIONS, GRADIENT_MANTISSA_BITS, PLANE_WORDS, Grid
 from theodolite_hdl.ram import Counters
 from theodolite_hdl.states import States
@@ -95,7 +95,7 @@ class Cells(wiring.Component):
         decimator.share_inputs(m, self)
         wiring.connect(m, decimator.o, gradients.i)
         hold_pending(m, self.report, decimator.finished)
-        oriented = delayed(m, self.probe.source == Source.GRADIENTS)
+        oriented = delayed(m, self.probe.source == CellSource.GRADIENTS)
 
         squares = grid(0).create()
         for name in ("starts_row", "starts_grid"):

@@ -92,8 +92,8 @@ class Probe(Record):
     step: int = bits(5, "side of a square; 0 turns the probe off")
 
 
-class Source(IntEnum):
-    CHIP = 0  # the means of luma; with `colour`, also of Cb and Cr over 2 x 2 squares
+class CellSource(IntEnum):
+    THUMBNAIL = 0  # the means of luma; with `colour`, also of Cb and Cr over 2 x 2 squares
     WEIGHTS = 1  # the means of the classification table's bytes
     GRADIENTS = 2  # for each cell of 4 x 4 squares, gradient magnitudes summed in 8 directions
 
@@ -102,7 +102,7 @@ class Source(IntEnum):
 class CellProbe(Probe):
     """The probe that sends its squares, or their gradients, as a bulk report."""
 
-    source: int = bits(2, "0: a chip of the picture; 1: weights; 2: gradient histograms")
+    source: int = bits(2, "0: a thumbnail of the picture; 1: weights; 2: gradient histograms")
     colour: int = bits(1, "send Cb and Cr too")
 
 

@@ -140,7 +140,7 @@ MAX_PEAKS = 16
 PEAK_MARGIN = 5
 
 # A cells report is a grid, then up to three planes, each row by row and cut off at its capacity in words.
-# A word holds two squares of a chip's luma or weights, the chroma of 2 x 2 squares, or one direction of a cell.
+# A word holds two squares of a thumbnail's luma or weights, the chroma of 2 x 2 squares, or one direction of a cell.
 PLANE_WORDS = (2048, 1024, 1024)
 CELL_SIDE, DIRECTIONS = 4, 8
 GRADIENT_MANTISSA_BITS = 5  # a sum of magnitudes is one byte: mantissa << exponent, rounded down

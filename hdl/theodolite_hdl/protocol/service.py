@@ -14,7 +14,7 @@ REQUEST, DRIVE = 2, 3
 
 class Operation(IntEnum):
     CLOCK = 0  # the reply's `data` is the microsecond clock, as the request ended
-    CAMERA = 1  # `flags` is a `Camera`
+    CAMERA = 1  # `flags` is a `CameraPins`
     TRANSFER = 2  # `flags` is a `Transfer`, and `data` its bytes
     MEASURE = 3  # `flags` is a `Measure`: start it, and clear `levels`
     PAGE = 4  # `flags` is a page of the preview, which comes as a report of its own and not as a `Reply`
@@ -32,7 +32,7 @@ class Request(Record):
 
 
 @dataclass
-class Camera(Record):
+class CameraPins(Record):
     """The parallel camera port. After reset the sensor is powered down and held in reset, with its clock running."""
 
     invert_vsync: int = bits(1, "VSYNC is low between frames")

@@ -18,7 +18,7 @@ _SECTIONS: dict[str, tuple[type[Record], ...]] = {
         reports.Grid,
         reports.Peak,
     ),
-    "Service": (service.Request, service.Camera, service.Transfer, service.Reply, service.Drive, service.Axes),
+    "Service": (service.Request, service.CameraPins, service.Transfer, service.Reply, service.Drive, service.Axes),
 }
 
 

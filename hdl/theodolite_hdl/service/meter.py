@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from theodolite_hdl.camera import SAMPLES
 from theodolite_hdl.parts import delayed, layout, rose
-from theodolite_hdl.protocol.service import Camera
+from theodolite_hdl.protocol.service import CameraPins
 
 
 class Meter(wiring.Component):
@@ -19,7 +19,7 @@ class Meter(wiring.Component):
         super().__init__(
             {
                 "i": In(SAMPLES),
-                "settings": In(layout(Camera)),
+                "settings": In(layout(CameraPins)),
                 "gate": In(1),
                 "start": In(1),
                 "what": In(2),

@@ -8,7 +8,7 @@ from theodolite_hdl.camera import SAMPLES
 from theodolite_hdl.link.receiver import COMMANDS, overhear
 from theodolite_hdl.link.source import REPORT_SOURCE, report_record
 from theodolite_hdl.parts import delayed, layout, rose
-from theodolite_hdl.protocol.service import METER_GATE_US, Camera, Operation, Reply, Request
+from theodolite_hdl.protocol.service import METER_GATE_US, CameraPins, Operation, Reply, Request
 from theodolite_hdl.service.i2c import LINE, I2cMaster
 from theodolite_hdl.service.meter import Meter
 
@@ -30,7 +30,7 @@ class Requests(wiring.Component):
                 "samples": In(SAMPLES),
                 "now": In(32),
                 "pulse": In(1),
-                "camera": Out(layout(Camera)),
+                "camera": Out(layout(CameraPins)),
                 "scl": Out(LINE),
                 "sda": Out(LINE),
                 "ask": Out(1),

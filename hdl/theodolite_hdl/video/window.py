@@ -16,11 +16,11 @@ from theodolite_hdl.protocol.profile import Profile
 from theodolite_hdl.protocol.registers import (
     LEVELS,
     CellProbe,
+    CellSource,
     Features,
     Label,
     PeakProbe,
     Settings,
-    Source,
     Window,
     table_address,
     window_address,
@@ -115,7 +115,7 @@ class TrackingWindow(wiring.Component):
             histograms.last_bin.eq(quantiser.last_bin),
         ]
         luma = delayed(m, pixel.luma[0], Regions.LATENCY)
-        first_plane = Mux(delayed(m, cells.probe.source == Source.WEIGHTS), classifier.entries[0], luma)
+        first_plane = Mux(delayed(m, cells.probe.source == CellSource.WEIGHTS), classifier.entries[0], luma)
         for block, record, planes, report in (
             (peaks, PeakProbe, delayed(m, luma), self.reports[1]),
             (

@@ -14,10 +14,9 @@ from theodolite.sensors import SENSORS
 from theodolite.sensors.base import Mode, Sensor, Table
 from theodolite_hdl.protocol.registers import WINDOWS, Panel, Settings
 from theodolite_hdl.protocol.reports import Status
-from theodolite_hdl.protocol.service import Camera as Pins
-from theodolite_hdl.protocol.service import Measure, Operation, Reply
+from theodolite_hdl.protocol.service import CameraPins, Measure, Operation, Reply
 
-POWER_UP = ((Pins(), 0.005), (Pins(awake=1), 0.001), (Pins(awake=1, released=1), 0.02))
+POWER_UP = ((CameraPins(), 0.005), (CameraPins(awake=1), 0.001), (CameraPins(awake=1, released=1), 0.02))
 SOFT_RESET_S = 0.01
 SPARE_ROWS = 4  # a longer exposure would stretch the frame
 FIRST_EXPOSURE_S = 0.002
@@ -64,7 +63,7 @@ def find(link: Link, options: CameraOptions) -> Steps["Camera"]:
         raise CameraFault(f"{' and '.join(low)} stuck low: look for a short to ground, or add a 4.7 k pull-up to 3.3 V")
     if bus := (yield from identify(link)):
         return Camera(link, bus, options)
-    yield from link.ask(Operation.CAMERA, Pins().pack()[0])  # what would wake it, were the two wires crossed
+    yield from link.ask(Operation.CAMERA, CameraPins().pack()[0])  # what would wake it, were the two wires crossed
     yield from link.wait(POWER_UP[-1][1])
     if (yield from identify(link)):
         raise CameraFault("RESET and PWDN are swapped")
@@ -101,7 +100,7 @@ class Camera:
             choices = ", ".join(self.modes)
             raise InputError(f"the {self.sensor.name} on this board has no mode {options.mode}; choose from {choices}")
         self.mode = mode = self.modes[self.mode_name]
-        self.pins = Pins(self.sensor.vsync_low_between_frames, mono=mode.mono, awake=1, released=1)
+        self.pins = CameraPins(self.sensor.vsync_low_between_frames, mono=mode.mono, awake=1, released=1)
         self.pins.chroma_first = options.byte_order == "uyvy"
         self.frame_s = mode.frame_s  # as measured, once there has been a `capture`
         self.registers = self.sensor.settings(options.mirror, options.flip, mode) | self.sensor.pattern(options.pattern)
@@ -131,7 +130,7 @@ class Camera:
         for register, value in registers.items():
             yield from self.bus.write(register, value)
 
-    def _set_pins(self, pins: Pins) -> Steps[Reply]:
+    def _set_pins(self, pins: CameraPins) -> Steps[Reply]:
         return self.link.ask(Operation.CAMERA, pins.pack()[0])
 
     def configure(self) -> Steps[None]:

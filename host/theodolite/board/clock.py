@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theodolite.events import Utc
 from theodolite.link.decoder import Unwrapper
+from theodolite.session.events import Utc
 from theodolite_hdl.protocol.service import PULSE_BITS
 
 SLOTS, MIN_SLOTS = 120, 10  # seconds over which drift is fitted

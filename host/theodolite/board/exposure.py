@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from theodolite.gauges import shows_light
 from theodolite.link.bodies import decode_counts
 from theodolite.methods.densities import Density, LearnedDensity, normalised, unmix
-from theodolite.session import Tracked
+from theodolite.session.core import Tracked
+from theodolite.session.gauges import shows_light
 from theodolite_hdl.protocol.registers import LEVELS, Label
 from theodolite_hdl.protocol.reports import Kind
 

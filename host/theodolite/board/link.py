@@ -12,8 +12,8 @@ from typing import TypeVar
 from theodolite.board.clock import Clock
 from theodolite.board.port import Port
 from theodolite.errors import InputError
-from theodolite.events import Event, Received, Tick
 from theodolite.link.decoder import Decoder, Report
+from theodolite.session.events import Event, Received, Tick
 from theodolite_hdl.protocol.commands import encode
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.protocol.service import VERSION, Operation, Reply, Request

@@ -13,11 +13,11 @@ from theodolite.board.camera import find
 from theodolite.board.link import Link, Silence, Steps, finish
 from theodolite.board.port import Port, PortError
 from theodolite.errors import InputError
-from theodolite.events import Action, Event, Exposure, Notice, Restart
 from theodolite.link.preview import layout
-from theodolite.offline import setup_for
 from theodolite.options import CameraOptions, Options
-from theodolite.session import Output, Setup, Tracked
+from theodolite.run.engines import setup_for
+from theodolite.session.core import Output, Setup, Tracked
+from theodolite.session.events import Action, Event, ExposureChanged, Notice, Restart
 from theodolite_hdl.protocol.registers import Settings
 from theodolite_hdl.protocol.reports import Kind, wire_bytes
 from theodolite_hdl.protocol.service import PAGE_BYTES
@@ -36,7 +36,7 @@ _COUNTERS = {BoardReset: "board_resets", PortError: "port_losses", Silence: "sil
 
 
 class BoardSource:
-    """A `Source`. The camera is up when it has been made."""
+    """An `EventSource`. The camera is up when it has been made."""
 
     def __init__(self, port: Port, options: CameraOptions) -> None:
         self.link = Link(port)
@@ -171,8 +171,8 @@ class BoardSource:
             raise CameraFault("the camera sends no frames; check PCLK, HREF and VSYNC")
         yield Notice(link.now(), "the camera is running again")
 
-    def _exposure_event(self) -> Exposure:
-        return Exposure(self.link.now(), self.camera.exposure_s, self.camera.gain, self._meter is not None)
+    def _exposure_event(self) -> ExposureChanged:
+        return ExposureChanged(self.link.now(), self.camera.exposure_s, self.camera.gain, self._meter is not None)
 
     def _serve(self) -> Steps[None]:
         """Until there is a fault."""

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares, minimize_scalar
 
 from theodolite.calibration.routine import Log
-from theodolite.control.axis import AxisPath
-from theodolite.control.chart import Rotation, nearest_turn, stretch
-from theodolite.control.pose import Pose
 from theodolite.errors import InputError
 from theodolite.mounts import SILENCE_S, Pair
+from theodolite.mounts.axis_path import AxisPath
+from theodolite.mounts.pose import Pose
+from theodolite.sky.chart import Rotation, nearest_turn, stretch
 from theodolite.station import Station
 
 SAMPLES = 250

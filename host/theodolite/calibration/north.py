@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import least_squares
 
-from theodolite.control.chart import Rotation, direction, nearest_turn, stretch
-from theodolite.control.geometry import Gimbal
 from theodolite.errors import InputError
+from theodolite.sky.chart import Rotation, direction, nearest_turn, stretch
+from theodolite.sky.geometry import Gimbal
 from theodolite.station import Alignment, Landmark, Station
 
 LEVEL_WEIGHT = 0.002  # where the landmarks leave it open, the base is taken to be level and an axis's zero to be off

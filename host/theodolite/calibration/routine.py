@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 
-from theodolite import loop
-from theodolite.acquire import Sighting
 from theodolite.errors import InputError
-from theodolite.events import Action, Event
+from theodolite.methods.states import State
+from theodolite.motion import Sighting
 from theodolite.mounts import Mount, Pair, Reading
-from theodolite.session import Output, Session
-from theodolite.states import State
+from theodolite.session import loop
+from theodolite.session.core import Output, Session
+from theodolite.session.events import Action, Event
 
 PACE = 0.15  # fields of view a second
 EDGE = 0.15  # of the picture's shorter side: a leg ends this near the edge
@@ -101,7 +101,7 @@ class _Routine:
 
 
 def move_and_log(
-    source: loop.Source,
+    source: loop.EventSource,
     session: Session,
     mount: Mount | None,
     actions: SimpleQueue[Action],

@@ -46,18 +46,19 @@ def _check(args: argparse.Namespace, station: "Station") -> None:
 
 
 def _landmark(args: argparse.Namespace, found: "Fit", utc_offset_s: float | None) -> "Landmark":
-    from theodolite.control import sky
-    from theodolite.control.chart import angles
+    from theodolite.sky import astronomy
+    from theodolite.sky.chart import angles
+    from theodolite.sky.refraction import FAR_M, Air
     from theodolite.station import Landmark
 
     site, known, distance_m = found.station.site, args.landmark, found.station.tracking.distance_m
     if args.star:
         assert site and utc_offset_s is not None  # with a site, nothing moves until the time is known
         known, distance_m = (
-            angles(sky.star(site, found.time_s + utc_offset_s, 15 * args.star[0], args.star[1])),
-            sky.FAR_M,
+            angles(astronomy.star(site, found.time_s + utc_offset_s, 15 * args.star[0], args.star[1])),
+            FAR_M,
         )
-    azimuth, elevation = angles(sky.Air(site, distance_m).apparent(*known))
+    azimuth, elevation = angles(Air(site, distance_m).apparent(*known))
     return Landmark(axes_deg=list(found.axes_deg), azimuth_deg=azimuth, elevation_deg=elevation)
 
 
@@ -66,13 +67,13 @@ def run(args: argparse.Namespace) -> None:
     from theodolite.calibration.north import align
     from theodolite.calibration.routine import move_and_log
     from theodolite.calibration.saving import save
-    from theodolite.events import Action
-    from theodolite.live import open_camera
     from theodolite.mounts.opening import open_mount
-    from theodolite.outputs.opening import Outputs
-    from theodolite.session import Session
+    from theodolite.run.live import open_camera
+    from theodolite.run.outputs import Outputs
+    from theodolite.run.webcam import Webcam
+    from theodolite.session.core import Session
+    from theodolite.session.events import Action
     from theodolite.station import load_station
-    from theodolite.webcam import Webcam
 
     station, destinations = load_station(args.station), outputs_from(args)
     _check(args, station)

@@ -9,6 +9,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from theodolite.demo import demo
+    from theodolite.run.demo import demo
 
     print("wrote", *demo(args.out))

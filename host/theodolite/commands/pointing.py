@@ -23,7 +23,7 @@ def pointing_from(args: argparse.Namespace) -> dict[str, Any] | None:
         if args.cue or args.launch or args.engage:
             raise InputError("--cue, --launch and --engage need a --station")
         return None
-    from theodolite.control.cue import load_cue, make_cue
+    from theodolite.sky.cues import load_cue, make_cue
     from theodolite.station import load_station
 
     station, cue = load_station(args.station), args.cue and load_cue(args.cue)

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from theodolite.outputs.files import latest_recording, unused
-    from theodolite.recording.replay import Replay
+    from theodolite.run.replay import Replay
 
     path, wanted = args.input or latest_recording(), outputs_from(args)
     replay = Replay(path)

@@ -24,13 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from theodolite import loop
-    from theodolite.events import Action
-    from theodolite.live import open_camera
     from theodolite.mounts.opening import open_mount
-    from theodolite.outputs.opening import Outputs, say
-    from theodolite.session import Session
-    from theodolite.webcam import Webcam
+    from theodolite.run.live import open_camera
+    from theodolite.run.outputs import Outputs, say
+    from theodolite.run.webcam import Webcam
+    from theodolite.session import loop
+    from theodolite.session.core import Session
+    from theodolite.session.events import Action
 
     options, pointing, destinations = options_from(args), pointing_from(args), outputs_from(args)
     # With nobody to point a target out, the first thing that enters is taken.

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--from must be {MIN_DISTANCE_M} to {MAX_DISTANCE_M} metres from the pad")
     if args.plot and args.plot.suffix.lower() != ".png":
         raise InputError(f"{args.plot}: a plot's name must end in .png")
-    from theodolite.simulation import SCENARIOS, simulate
+    from theodolite.run.simulation import SCENARIOS, simulate
 
     scenario = SCENARIOS[args.scenario](args.seed, *filter(None, [args.place]))
     simulate(scenario, options_from(args), outputs_from(args), args.plot, args.seconds, cued=not args.no_cue)

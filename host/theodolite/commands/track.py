@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from theodolite.track_command import track_clip
+    from theodolite.run.clip import track_clip
 
     wanted = outputs_from(args)
     if wanted == Destinations():

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from theodolite.errors import InputError
-from theodolite.events import Action
-from theodolite.offline import Picture, Run
 from theodolite.options import Options
-from theodolite.outputs.scene import Scene
-from theodolite.target_track import Estimate
+from theodolite.outputs.frame_view import FrameView
+from theodolite.run.engines import Picture, Run
+from theodolite.session.events import Action
+from theodolite.tracking.track import Estimate
 from theodolite_hdl.protocol.commands import COMMAND_DELAY
 
 MEMORY_S, MEMORY_BYTES = 5.0, 256 << 20
@@ -24,11 +24,11 @@ class Hindsight:
     def __init__(self) -> None:
         self._kept: deque[tuple[int, float, Picture]] = deque()
 
-    def keep(self, scene: Scene) -> None:
-        if scene.picture:
-            kept, (frame, time_s) = self._kept, scene.tracked[:2]
-            kept.append((frame, time_s, Picture(scene.picture.luma)))
-            while kept[0][1] < time_s - MEMORY_S or len(kept) * scene.picture.luma.size > MEMORY_BYTES:
+    def keep(self, view: FrameView) -> None:
+        if view.picture:
+            kept, (frame, time_s) = self._kept, view.tracked[:2]
+            kept.append((frame, time_s, Picture(view.picture.luma)))
+            while kept[0][1] < time_s - MEMORY_S or len(kept) * view.picture.luma.size > MEMORY_BYTES:
                 kept.popleft()
 
     def _follow(self, pick: Action) -> list[Estimate]:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from theodolite.events import ActionName
+from theodolite.session.events import ActionName
 
 VALUE_COUNTS = {"pick": (2, 4), "nudge": (2,), "jog": (2,), "exposure": (0, 2), "record": (1,), "pause": (1,)}
 

@@ -25,9 +25,9 @@ from theodolite.console.hindsight import Hindsight
 from theodolite.console.requests import Request
 from theodolite.console.status import render
 from theodolite.errors import InputError
-from theodolite.events import Action
 from theodolite.outputs import CONSOLE_ADDRESS, Address
-from theodolite.outputs.scene import Scene
+from theodolite.outputs.frame_view import FrameView
+from theodolite.session.events import Action
 
 PAGE = {"": ("index.html", "text/html"), "style.css": ("style.css", "text/css")} | {
     name: (name, "text/javascript") for name in ("main.js", "link.js", "picture.js", "plots.js", "steering.js")
@@ -62,7 +62,7 @@ class Console:
         listener = _listen(address)
         self._access = Access((address or CONSOLE_ADDRESS)[0], *listener.getsockname()[:2])
         self.urls, self._actions = self._access.urls, actions
-        self._scene: Scene | None = None
+        self._view: FrameView | None = None
         self._status: dict[str, Any] = {}
         self._rows: list[dict[str, Any]] = []
         self._status_at, self._frame_at = -math.inf, time.monotonic()
@@ -74,22 +74,22 @@ class Console:
         self._waiting: set[asyncio.Task[None]] = set()
         self._lead_s = -math.inf  # of the wall clock over the source's
 
-        self._drawn: tuple[Scene | None, dict[str, Any] | None, bytes] = None, None, b""
+        self._drawn: tuple[FrameView | None, dict[str, Any] | None, bytes] = None, None, b""
         self._draw_at, self._drawing = 0.0, asyncio.Lock()
         self._browsers: set[web.WebSocketResponse] = set()
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
         self._thread = Thread(target=self._loop.run_until_complete, args=[self._serve(listener)], daemon=True)
         self._thread.start()
 
-    def show(self, scenes: Sequence[Scene], pictured: bool, status: Callable[[], dict[str, Any]]) -> None:
-        for scene in scenes:
-            self._rows, self._frame_at, row = scene.rows, time.monotonic(), scene.rows[0]
+    def show(self, views: Sequence[FrameView], pictured: bool, status: Callable[[], dict[str, Any]]) -> None:
+        for view in views:
+            self._rows, self._frame_at, row = view.rows, time.monotonic(), view.rows[0]
             if pictured:
-                self._scene = scene
+                self._view = view
                 if self._actions:
-                    self._hindsight.keep(scene)
+                    self._hindsight.keep(view)
             if row["x"] is not None and (not self._errors or row["time_s"] - self._errors[-1][0] > PLOT_STEP_S):
-                dx, dy = row["x"] - scene.width / 2, scene.height / 2 - row["y"]
+                dx, dy = row["x"] - view.width / 2, view.height / 2 - row["y"]
                 self._errors.append((row["time_s"], round(dx, 2), round(dy, 2), row["locked"]))
         if time.monotonic() - self._status_at > UPDATE_S:
             self._status, self._status_at = status(), time.monotonic()
@@ -204,7 +204,7 @@ class Console:
                 wanted.clear()
                 due = time.monotonic() + UPDATE_S
                 await self._draw()
-                scene, about, jpeg = self._drawn
+                view, about, jpeg = self._drawn
                 errors = [point for point in self._errors.copy() if point[0] > plotted_s]
                 update = self._status | {
                     "rows": self._rows,
@@ -215,14 +215,14 @@ class Console:
                     "paused": self._paused,
                     "steerable": self._actions is not None,
                 }
-                await browser.send_bytes(json.dumps(update).encode() + b"\n" + (jpeg if scene is not shown else b""))
-                shown, plotted_s = scene, errors[-1][0] if errors else plotted_s
+                await browser.send_bytes(json.dumps(update).encode() + b"\n" + (jpeg if view is not shown else b""))
+                shown, plotted_s = view, errors[-1][0] if errors else plotted_s
                 await asyncio.sleep(due - time.monotonic())
 
     async def _draw(self) -> None:
         """One drawing serves every browser."""
         async with self._drawing:
-            scene, start = self._scene, time.monotonic()
-            if scene and scene is not self._drawn[0] and start >= self._draw_at:
-                self._drawn = scene, *await asyncio.to_thread(render, scene)
+            view, start = self._view, time.monotonic()
+            if view and view is not self._drawn[0] and start >= self._draw_at:
+                self._drawn = view, *await asyncio.to_thread(render, view)
                 self._draw_at = start + (time.monotonic() - start) / DRAWING_SHARE

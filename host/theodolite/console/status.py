@@ -9,8 +9,8 @@ import numpy as np
 from theodolite.link.bodies import decode_counts
 from theodolite.media.frames import Plane
 from theodolite.media.table import rounded
-from theodolite.outputs.scene import Scene, to_jpeg
-from theodolite.session import Session
+from theodolite.outputs.frame_view import FrameView, to_jpeg
+from theodolite.session.core import Session
 from theodolite_hdl.protocol.registers import Features, Label
 from theodolite_hdl.protocol.reports import Kind
 
@@ -34,9 +34,9 @@ def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-def _histograms(scene: Scene, image: Plane) -> dict[str, list[int]]:
+def _histograms(view: FrameView, image: Plane) -> dict[str, list[int]]:
     """Of grey levels: the device's, or if the method asks for none, those in the picture about the first target."""
-    tracked = scene.tracked
+    tracked = view.tracked
     for report in tracked.reports:
         current = report.kind is Kind.HISTOGRAMS and report.frame == tracked.frame
         if current and tracked.programs[report.window].features == Features():
@@ -47,7 +47,7 @@ def _histograms(scene: Scene, image: Plane) -> dict[str, list[int]]:
         grey = cv2.cvtColor(area, cv2.COLOR_RGB2GRAY) if area.size else np.zeros(0, np.uint8)
         return np.bincount(grey.ravel() // (256 // BINS), minlength=BINS)
 
-    row = scene.rows[0]
+    row = view.rows[0]
     if row["x"] is None:
         return {"background": count(image[::4, ::4]).tolist()}
 
@@ -62,16 +62,16 @@ def _histograms(scene: Scene, image: Plane) -> dict[str, list[int]]:
     return {"background": (count(about(1.5)) - target).tolist(), "target": target.tolist()}
 
 
-def render(scene: Scene) -> tuple[dict[str, Any], bytes]:
+def render(view: FrameView) -> tuple[dict[str, Any], bytes]:
     """What goes with a picture, and the picture."""
-    image = scene.backdrop()
+    image = view.backdrop()
     about = {
-        "frame": scene.frame_seen,
-        "width": scene.width,
-        "height": scene.height,
-        "targets": [row for row in scene.rows if row["x"] is not None],
-        "preview": bool(scene.preview),
-        "rotation_deg": float(scene.tracked.rows[0].rotation_deg),
-        "histograms": _histograms(scene, image),
+        "frame": view.frame_seen,
+        "width": view.width,
+        "height": view.height,
+        "targets": [row for row in view.rows if row["x"] is not None],
+        "preview": bool(view.preview),
+        "rotation_deg": float(view.tracked.rows[0].rotation_deg),
+        "histograms": _histograms(view, image),
     }
-    return about, to_jpeg(scene.draw(image), PICTURE_SIDE, PICTURE_QUALITY)
+    return about, to_jpeg(view.draw(image), PICTURE_SIDE, PICTURE_QUALITY)

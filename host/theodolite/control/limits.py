@@ -6,12 +6,12 @@ A rate is allowed only if the mount could hold it until a watchdog stepped in, a
 import cmath
 import math
 
-from theodolite.control.axis import AxisPath, Ramp
-from theodolite.control.chart import Rotation, separation_deg
-from theodolite.control.pose import Pose
 from theodolite.control.steering import BRAKING_SHARE, stoppable
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 from theodolite.mounts import SILENCE_S, Pair
+from theodolite.mounts.axis_path import AxisPath, Ramp
+from theodolite.mounts.pose import Pose
+from theodolite.sky.chart import Rotation, separation_deg
 
 SUN_MARGIN_DEG = 1.0  # outside the cone, for the sun's own motion, refraction and the steps of the check
 SKIRT_DEG = 1.0  # a path runs this much further out again

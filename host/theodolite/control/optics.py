@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from theodolite.control.pose import ROTATOR_SIGNS, Pose, zoom_table
 from theodolite.methods.base import Measurement
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 from theodolite.mounts import Optics
-from theodolite.target_track import BEST_SIZE_SHARE, TURN_ELONGATION
+from theodolite.mounts.pose import ROTATOR_SIGNS, Pose, zoom_table
+from theodolite.tracking.track import BEST_SIZE_SHARE, TURN_ELONGATION
 
 ZOOM_START, ZOOM_DONE = math.log(1.5), math.log(1.1)  # of the target's size over the best
 ZOOM_PACE = 0.3  # of the log of the field, a second: no faster than the methods learn a new size

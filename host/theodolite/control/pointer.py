@@ -4,27 +4,28 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from theodolite.acquire import Finder, Sighting
-from theodolite.acquire.cued import Cued
-from theodolite.control import sky
-from theodolite.control.chart import Path, separation_deg
-from theodolite.control.cueing import Cueing
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
-from theodolite.control.pad import Pad
-from theodolite.control.pose import Pose
 from theodolite.control.search import spiral
-from theodolite.control.sky_motion import SkyMotion
 from theodolite.control.steering import Steering
 from theodolite.link.decoder import Report
-from theodolite.methods.windows import clamp
-from theodolite.motion import MotionFilter
+from theodolite.methods.states import State
+from theodolite.motion import MotionFilter, Sighting
+from theodolite.motion.bounds import clamp
 from theodolite.motion.kalman import Kalman
 from theodolite.mounts import SILENCE_S, Command, Pair, Reading
 from theodolite.mounts.board import board_reading
-from theodolite.states import State
+from theodolite.mounts.pose import Pose
+from theodolite.sky import astronomy
+from theodolite.sky.chart import Path, separation_deg
+from theodolite.sky.refraction import FAR_M, Air
 from theodolite.station import checked_station
-from theodolite.target_track import Estimate, TargetTrack
+from theodolite.tracking.cueing import Cueing
+from theodolite.tracking.finders import Finder
+from theodolite.tracking.finders.cued import Cued
+from theodolite.tracking.pad import Pad
+from theodolite.tracking.sky_motion import SkyMotion
+from theodolite.tracking.track import Estimate, TargetTrack
 from theodolite_hdl.protocol.reports import Kind, Sharpness
 
 JOG_LAPSE_S, MIN_JOG_DEG_S = 0.5, 2.0
@@ -45,7 +46,7 @@ class Pointer:
         self._launch: Pair | None = pointing.get("launch")  # in g, and metres away
         self._calibrating = bool(pointing.get("calibrating"))  # the lens is not known, so it cannot be followed through
         cue = pointing.get("cue") or {}
-        self._air = sky.Air(station.site, sky.FAR_M if "tle" in cue else station.tracking.distance_m)
+        self._air = Air(station.site, FAR_M if "tle" in cue else station.tracking.distance_m)
         self._cue = Cueing(cue, station.site, self._air) if cue else None
         self.restart()
 
@@ -129,8 +130,8 @@ class Pointer:
         azimuth, elevation = self._air.true_angles(place)
         return replace(estimate, azimuth_deg=azimuth, elevation_deg=elevation)
 
-    def steer(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None = None) -> Command:
-        """`glimpse` is the target in a frame that is not complete yet. It counts for this command only."""
+    def steer(self, now_s: float, track: TargetTrack | None, early_position: Sighting | None = None) -> Command:
+        """`early_position` is the target in a frame that is not complete yet. It counts for this command only."""
         elapsed_s = 0.0 if math.isnan(self._steered_s) else clamp(now_s - self._steered_s, 0, SILENCE_S)
         self._steered_s, self._period_s = now_s, max(elapsed_s, PERIOD_MEMORY * self._period_s, MIN_PERIOD_S)
         if self.engaged and math.isnan(self._engaged_s):
@@ -141,7 +142,7 @@ class Pointer:
         command, self.mode = Command(), "stopped"
         if self.engaged and self.pose.reading and self._has_time:
             self._place_sun(now_s)
-            rates = self._limits.apply(now_s, self._rates(now_s, track, glimpse))
+            rates = self._limits.apply(now_s, self._rates(now_s, track, early_position))
             seen = track.held if track and track.state is State.TRACKING and not self._calibrating else None
             optics = self._optics.goals(self.pose.reading.optics, elapsed_s, seen, self.mode == "searching")
             command = Command(rates, optics, engaged=True)
@@ -173,22 +174,22 @@ class Pointer:
     def _place_sun(self, now_s: float) -> None:
         site = self.station.site
         if site and site.sun_keep_out_deg and self._utc_offset_s is not None:
-            sun = sky.sun(site, now_s + self._utc_offset_s)
+            sun = astronomy.sun(site, now_s + self._utc_offset_s)
             self._limits.sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
 
-    def _rates(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> Pair:
+    def _rates(self, now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> Pair:
         until_s, x, y = self._jog
         if now_s < until_s:
             self.mode = "jogging"
             return x * self.jog_deg_s, y * self.jog_deg_s
-        self.mode, path = self._aim(now_s, track, glimpse)
+        self.mode, path = self._aim(now_s, track, early_position)
         boresight = self.pose.boresight(now_s)
         if path is None and self._limits.skirt(boresight, boresight) == boresight:
             return 0.0, 0.0
         wanted = path or (lambda _: boresight)
         return self._steering.rates(now_s, lambda t: self._limits.skirt(boresight, wanted(t)), self._period_s)
 
-    def _aim(self, now_s: float, track: TargetTrack | None, glimpse: Sighting | None) -> tuple[str, Path | None]:
+    def _aim(self, now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> tuple[str, Path | None]:
         if not track or not isinstance(motion := track.motion, SkyMotion):
             return self._follow_cue(now_s)
         if track.missed:
@@ -201,7 +202,7 @@ class Pointer:
             self._cued_s = now_s
             if self._cue and track.state is State.TRACKING:
                 self.wants_finder = not self._cue.learn(motion)
-            surprise = self._surprise(track, motion, glimpse) if glimpse and not motion.in_orbit else 0j
+            surprise = self._surprise(track, motion, early_position) if early_position and not motion.in_orbit else 0j
             return "tracking", lambda time_s: motion.place(time_s) + surprise
         # Only its pace tells a lost satellite from the stars, and the course of a track lost at once is too rough.
         doubtful = motion.in_orbit or motion.seen_s - motion.begun_s < CUE_FALLBACK_S
@@ -227,9 +228,9 @@ class Pointer:
             return "cued", path
         return "searching", spiral(path, self._cued_s + CUE_WAIT_S, self.field_deg)
 
-    def _surprise(self, track: TargetTrack, motion: SkyMotion, glimpse: Sighting) -> complex:
-        """How far a glimpse puts the target off its course. A peak may lie anywhere on it, which says nothing."""
-        stamp_s, pixel = glimpse
+    def _surprise(self, track: TargetTrack, motion: SkyMotion, early_position: Sighting) -> complex:
+        """How far an early position puts the target off its course. A peak may lie anywhere on the target."""
+        stamp_s, pixel = early_position
         time_s = self.pose.exposed_s(stamp_s, pixel.imag)
         off = abs(pixel - motion.predict(stamp_s).position)
         doubt = 1 + max(track.held.width, track.held.height) / 2

@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from theodolite.control.chart import Path, stretch
+from theodolite.sky.chart import Path, stretch
 
 PITCH = 0.5  # fields of view between the turns of the spiral
 SPEED = 1.0  # fields of view a second, along it

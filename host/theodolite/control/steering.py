@@ -3,10 +3,10 @@
 import cmath
 import math
 
-from theodolite.control.chart import Path, angles, nearest_turn
-from theodolite.control.pose import Pose
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 from theodolite.mounts import Pair
+from theodolite.mounts.pose import Pose
+from theodolite.sky.chart import Path, angles, nearest_turn
 
 BRAKING_SHARE = 0.7  # of an axis's acceleration; the rest is for the target's
 MIN_REACTION_S = 0.01

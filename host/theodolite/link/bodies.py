@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite_hdl.protocol.registers import CellProbe, Label, PeakProbe, Source
+from theodolite_hdl.protocol.registers import CellProbe, CellSource, Label, PeakProbe
 from theodolite_hdl.protocol.reports import (
     CELL_SIDE,
     COUNT_MANTISSA_BITS,
@@ -37,7 +37,7 @@ class Cells(NamedTuple):
     corner: complex
     pitch: int
     values: NDArray  # for gradients, with two more axes: plane and direction
-    chroma: NDArray[np.uint8] | None = None  # of a colour chip: Cb and Cr at twice the pitch
+    chroma: NDArray[np.uint8] | None = None  # of a colour thumbnail: Cb and Cr at twice the pitch
 
     @property
     def centre(self) -> complex:
@@ -55,7 +55,7 @@ def decode_cells(body: bytes, probe: CellProbe) -> Cells:
     """`probe` must have kept within the planes' capacities."""
     grid, data = Grid.unpack(body), np.frombuffer(body, np.uint8, offset=Grid.length())
     corner = complex(grid.x, grid.y)
-    if probe.source == Source.GRADIENTS:
+    if probe.source == CellSource.GRADIENTS:
         rows, columns = (max(side - 2, 0) for side in (grid.rows, grid.columns))
         shape = 1 + 2 * probe.colour, -(-rows // CELL_SIDE), -(-columns // CELL_SIDE), DIRECTIONS
         sums = _decode(data, GRADIENT_MANTISSA_BITS).reshape(shape).transpose(1, 2, 0, 3)

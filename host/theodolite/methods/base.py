@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
+from theodolite.methods.box import Box
+from theodolite.methods.states import STRATEGIES, State, Strategy
 from theodolite.motion import Prediction
-from theodolite.states import STRATEGIES, State, Strategy
-from theodolite.targets import Box
 from theodolite_hdl.protocol.registers import Settings
 
 
@@ -63,6 +63,6 @@ class Method(ABC):
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         """Take a report made under one of its programs, `age` frames old. None if it only taught the models."""
 
-    def glimpse(self, report: Report, program: Program, situation: Situation) -> complex | None:
+    def early_position(self, report: Report, program: Program, situation: Situation) -> complex | None:
         """Where an urgent report shows the target, before its frame is complete. It must change nothing."""
         return None

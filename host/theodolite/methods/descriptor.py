@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
 from theodolite.methods.probes import cell_bytes, rectangle, step_near, vertex
-from theodolite_hdl.protocol.registers import CellProbe, Settings, Source
+from theodolite_hdl.protocol.registers import CellProbe, CellSource, Settings
 from theodolite_hdl.protocol.reports import CELL_SIDE, DIRECTIONS, PLANE_WORDS
 
 CELLS_ACROSS = 4
@@ -22,7 +22,9 @@ def descriptor_shape(width: float, height: float, min_step: int = 1) -> tuple[in
 
 
 def gradient_probe(centre: complex, columns: int, rows: int, step: int, colour: bool) -> CellProbe:
-    return CellProbe(*rectangle(centre, columns * CELL_SIDE + 2, rows * CELL_SIDE + 2, step), Source.GRADIENTS, colour)
+    return CellProbe(
+        *rectangle(centre, columns * CELL_SIDE + 2, rows * CELL_SIDE + 2, step), CellSource.GRADIENTS, colour
+    )
 
 
 def grid_side(windows: float, colour: bool, credit: int = Settings.credit) -> int:

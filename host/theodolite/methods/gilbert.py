@@ -9,10 +9,11 @@ from theodolite.link.bodies import decode_counts
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Situation
+from theodolite.methods.box import Box
 from theodolite.methods.densities import LearnedDensity, bayes_table, normalised, unmix
 from theodolite.methods.projected import ProjectedMethod
-from theodolite.methods.windows import clamp, plume_parts
-from theodolite.targets import Box
+from theodolite.methods.windows import plume_parts
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import LEVELS, Label, Window
 
 BACKGROUND_WEIGHT, PLUME_WEIGHT, TARGET_WEIGHT = 0.2, 0.85, 0.7  # the paper's w

@@ -9,11 +9,11 @@ from theodolite.link.bodies import decode_counts
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Situation
+from theodolite.methods.box import Box
 from theodolite.methods.densities import normalised
 from theodolite.methods.mixture import Floats, GaussianMixture
 from theodolite.methods.projected import ProjectedMethod
-from theodolite.methods.windows import clamp
-from theodolite.targets import Box
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import LEVELS, Features, Label
 
 COMPONENTS = 4

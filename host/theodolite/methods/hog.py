@@ -1,15 +1,15 @@
 """A histogram of oriented gradients from one picture: followed near the prediction, sought over the whole frame."""
 
-from theodolite.acquire.sweep import Sweep
 from theodolite.link.bodies import decode_cells
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.box import Box
 from theodolite.methods.descriptor import Descriptor, descriptor_shape, gradient_probe
 from theodolite.methods.probes import carrier
-from theodolite.methods.windows import clamp
-from theodolite.states import State
-from theodolite.targets import Box
+from theodolite.methods.states import State
+from theodolite.methods.sweep import Sweep
+from theodolite.motion.bounds import clamp
 
 LEARN_RATE, LEARN_SCORE = 0.08, 0.35
 SURE_SCORE = 0.5  # the score that counts as full confidence

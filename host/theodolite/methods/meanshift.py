@@ -9,11 +9,12 @@ from theodolite.link.bodies import Cells, decode_cells, decode_counts
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.box import Box
 from theodolite.methods.densities import Density, normalised
 from theodolite.methods.probes import rectangle, step_near
-from theodolite.methods.windows import clamp, window_about
-from theodolite.targets import Box
-from theodolite_hdl.protocol.registers import LEVELS, CellProbe, Features, Label, Source
+from theodolite.methods.windows import window_about
+from theodolite.motion.bounds import clamp
+from theodolite_hdl.protocol.registers import LEVELS, CellProbe, CellSource, Features, Label
 from theodolite_hdl.protocol.reports import Kind
 
 # Bits of Y, Cb and Cr, for targets whose mean side is at least so many pixels.
@@ -84,7 +85,7 @@ class MeanShift(Method):
         if self._table is not None:
             step = step_near(max(self._size.real, self._size.imag) / CELLS_ACROSS_TARGET * situation.strategy.margin)
             program.cells = CellProbe(
-                *rectangle(situation.expected.position, GRID_SIDE, GRID_SIDE, step), Source.WEIGHTS
+                *rectangle(situation.expected.position, GRID_SIDE, GRID_SIDE, step), CellSource.WEIGHTS
             )
         return [program]
 

@@ -1,7 +1,8 @@
 """Places probes within the link's budget, and reads positions between their squares."""
 
 from theodolite.methods.base import Situation
-from theodolite.methods.windows import clamp, velocity_registers
+from theodolite.methods.windows import velocity_registers
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.profile import MAX_SIDE
 from theodolite_hdl.protocol.registers import MAX_STEP, WINDOWS, Settings, Window
 from theodolite_hdl.protocol.reports import (
@@ -16,7 +17,7 @@ from theodolite_hdl.protocol.reports import (
     wire_bytes,
 )
 
-MIN_CELL_CREDIT = 600  # a smaller chip shows too little, so it is better to skip frames
+MIN_CELL_CREDIT = 600  # a smaller thumbnail shows too little, so it is better to skip frames
 _URGENT_BYTES = wire_bytes(Kind.STATUS, Status.length()) + WINDOWS * wire_bytes(
     Kind.PEAKS, Grid.length() + MAX_PEAKS * Peak.length()
 )

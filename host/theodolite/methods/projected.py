@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.box import Box
 from theodolite.methods.figures import Figures, ShapeMemory
-from theodolite.methods.windows import clamp, reaches_border, target_area, window_about
-from theodolite.targets import Box
+from theodolite.methods.windows import reaches_border, target_area, window_about
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import Features, Window
 from theodolite_hdl.protocol.reports import Fix, Kind
 
@@ -65,7 +66,7 @@ class ProjectedMethod(Method):
         window.histograms, window.fix = True, self.table is not None
         return [Program(window, self.table, self.features)]
 
-    def glimpse(self, report: Report, program: Program, situation: Situation) -> complex | None:
+    def early_position(self, report: Report, program: Program, situation: Situation) -> complex | None:
         if report.kind is not Kind.FIX or not situation.strategy.locked:
             return None
         fix = Fix.unpack(report.body)

@@ -19,9 +19,9 @@ SPOT = np.dtype(
         ("seen", int),  # the latest frame that showed it
         ("sightings", int),
         ("beside", int),  # frames in which the target was seen elsewhere
-        ("refused", int),  # the latest frame in which a chip showed that it was not the target
+        ("refused", int),  # the latest frame in which a thumbnail showed that it was not the target
         ("refusals", int),
-        ("evidence", float),  # gathered from chips in which it nearly was
+        ("evidence", float),  # gathered from thumbnails in which it nearly was
     ]
 )
 _WHOLE = np.dtype((np.void, SPOT.itemsize))  # NumPy copies these at once, and records field by field
@@ -44,9 +44,9 @@ class Spots:
     def near(self, position: complex, reach: float) -> NDArray[np.bool_]:
         return abs(self.all["position"] - position) <= reach
 
-    def inside(self, chip: Cells, margin_squares: float = 0.0) -> NDArray[np.bool_]:
-        half = complex(*chip.values.shape[::-1]) / 2
-        offsets = (self.all["position"] - chip.corner) / chip.pitch - half
+    def inside(self, thumbnail: Cells, margin_squares: float = 0.0) -> NDArray[np.bool_]:
+        half = complex(*thumbnail.values.shape[::-1]) / 2
+        offsets = (self.all["position"] - thumbnail.corner) / thumbnail.pitch - half
         return (abs(offsets.real) <= half.real - margin_squares) & (abs(offsets.imag) <= half.imag - margin_squares)
 
     def update(self, frame: int, reports: Sequence[Peaks]) -> None:

@@ -5,6 +5,7 @@ import math
 
 from theodolite.methods.base import Situation
 from theodolite.methods.figures import Figures
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.profile import MAX_SIDE
 from theodolite_hdl.protocol.registers import SHEAR_FRACTION_BITS, VELOCITY_FRACTION_BITS, Window, moved
 
@@ -14,10 +15,6 @@ MIN_HEADING = 0.25  # pixels a frame; below it, no side is the plume's
 
 # The parts of the border by their bit in `Window.plume`, clockwise from the right.
 _AROUND = (5, 8, 7, 6, 3, 0, 1, 2)
-
-
-def clamp(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
 
 
 def velocity_registers(situation: Situation) -> tuple[int, int]:

@@ -11,6 +11,13 @@ def velocity_along(path: Callable[[float], complex], time_s: float) -> complex:
     return (path(time_s + STRIDE_S) - path(time_s)) / STRIDE_S
 
 
+class Sighting(NamedTuple):
+    """Where something was seen in the picture, and when."""
+
+    time_s: float
+    position: complex
+
+
 class Prediction(NamedTuple):
     position: complex
     velocity: complex  # a second

@@ -6,7 +6,11 @@ from theodolite.motion import Prediction
 
 GATE_SIGMAS = 5.0
 MIN_CONFIDENCE = 0.05
-MIN_AGILITY, START_AGILITY, MAX_AGILITY = 0.01, 0.3, 30.0  # in fields of view, a second to the power 1.5
+MIN_PROCESS_NOISE, START_PROCESS_NOISE, MAX_PROCESS_NOISE = (
+    0.01,
+    0.3,
+    30.0,
+)  # in fields of view, a second to the power 1.5
 START_SPEED = 0.5  # fields of view a second
 RISE, FALL = 0.5, 0.93  # how fast the process noise follows innovations that are too large, or too small
 
@@ -24,7 +28,7 @@ class Kalman:
     def __init__(self, position: complex, sigma: float, field: float, adaptive: bool = True) -> None:
         self.position, self.velocity = position, 0j
         self.covariance = sigma**2, 0.0, (START_SPEED * field) ** 2  # position, cross, velocity
-        self.q = (START_AGILITY * field) ** 2
+        self.q = (START_PROCESS_NOISE * field) ** 2
         self._field, self._adaptive = field, adaptive
         self._time_s: float | None = None
 
@@ -52,7 +56,9 @@ class Kalman:
         if self._adaptive:
             surprise = min(abs(innovation) ** 2 / (2 * (pp + sigma**2)), GATE_SIGMAS**2)
             growth = max(1 + RISE * confidence * (surprise - 1), FALL)
-            self.q = min(max(self.q * growth, (MIN_AGILITY * self._field) ** 2), (MAX_AGILITY * self._field) ** 2)
+            self.q = min(
+                max(self.q * growth, (MIN_PROCESS_NOISE * self._field) ** 2), (MAX_PROCESS_NOISE * self._field) ** 2
+            )
         if inside:
             total = pp + sigma**2 / max(confidence, MIN_CONFIDENCE)
             self.position = expected + innovation * (pp / total)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-Pair = tuple[float, float]
+from theodolite.sky import Pair
 
 SILENCE_S = 0.5  # every mount is told to stop within this long of the host's last command
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from indipyclient import IPyClient
 
-from theodolite.control.sky import sidereal_deg
 from theodolite.errors import InputError
 from theodolite.mounts import Optics, Pair, Reading
+from theodolite.sky.astronomy import sidereal_deg
 from theodolite.station import MountSettings
 
 CONNECT_S, SEND_S = 5.0, 1.0

@@ -13,7 +13,7 @@ from theodolite.errors import InputError
 from theodolite.media.table import Row, TrackTable
 from theodolite.media.video_writer import VideoWriter
 from theodolite.outputs import Address
-from theodolite.outputs.scene import Scene
+from theodolite.outputs.frame_view import FrameView
 from theodolite.outputs.worker import Worker
 
 WAITING_LINES, WAITING_PICTURES = 4096, 4
@@ -21,7 +21,7 @@ READER_PATIENCE_S = 2.0
 
 
 class Sink(Protocol):
-    def write(self, scene: Scene) -> None: ...
+    def write(self, view: FrameView) -> None: ...
 
     def close(self) -> None: ...
 
@@ -37,12 +37,12 @@ class CsvSink:
         self._path, self._prepare = path, prepare
         self._file: TextIO | None = None
 
-    def write(self, scene: Scene) -> None:
+    def write(self, view: FrameView) -> None:
         if self._file is None:
             self._prepare(self._path)
             self._file = self._path.open("w", newline="", encoding="utf-8")
             self._table = TrackTable(self._file)
-        self._table.write(scene.rows)
+        self._table.write(view.rows)
 
     def close(self) -> None:
         if self._file:
@@ -55,14 +55,14 @@ class VideoSink:
         self._worker = Worker(self._encode, WAITING_PICTURES)
         self._origin_s: float | None = None
 
-    def write(self, scene: Scene) -> None:
-        self._worker.put(scene, wait=not self._live)
+    def write(self, view: FrameView) -> None:
+        self._worker.put(view, wait=not self._live)
 
-    def _encode(self, scene: Scene) -> None:
+    def _encode(self, view: FrameView) -> None:
         if self._origin_s is None:
             self._prepare(self._writer.path)
-            self._origin_s = scene.tracked.time_s
-        self._writer.write(scene.draw(scene.backdrop()), scene.tracked.time_s - self._origin_s)
+            self._origin_s = view.tracked.time_s
+        self._writer.write(view.draw(view.backdrop()), view.tracked.time_s - self._origin_s)
 
     def close(self) -> None:
         with closing(self._writer):
@@ -74,8 +74,8 @@ class StdoutSink:
         self._live, self._descriptor = live, sys.stdout.fileno()
         self._worker = Worker(self._print, WAITING_LINES)
 
-    def write(self, scene: Scene) -> None:
-        self._worker.put(scene.rows, wait=not self._live)
+    def write(self, view: FrameView) -> None:
+        self._worker.put(view.rows, wait=not self._live)
 
     def _print(self, rows: list[Row]) -> None:
         # Not through sys.stdout, whose lock a stalled reader would leave held at exit.
@@ -97,8 +97,8 @@ class UdpSink:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
         self._socket.setblocking(False)
 
-    def write(self, scene: Scene) -> None:
-        for row in scene.rows:
+    def write(self, view: FrameView) -> None:
+        for row in view.rows:
             with suppress(OSError):  # a field's network comes and goes
                 self._socket.sendto(_line(row), self._address)
 

@@ -5,8 +5,8 @@ import struct
 from dataclasses import asdict
 from typing import Any
 
-from theodolite.events import EVENTS, Action, Event, Received
 from theodolite.mounts import Optics, Reading
+from theodolite.session.events import Action, Event, ExposureChanged, Notice, Received, Restart, Tick, Utc
 
 VERSION = 1
 METADATA = "theodolite"
@@ -15,6 +15,19 @@ METADATA = "theodolite"
 PICTURE, ROWS, LINK, EVENT = "/picture", "/rows", "/link", "/event"
 ENCODINGS = {PICTURE: "jpeg", ROWS: "json", LINK: "theodolite.link", EVENT: "json"}
 LINK_HEADER = struct.Struct("<d?")
+
+# The names in the file are part of the format, so they are spelt out here and do not follow the classes' names.
+EVENTS: dict[str, type[Event]] = {
+    "Tick": Tick,
+    "Received": Received,
+    "Restart": Restart,
+    "Utc": Utc,
+    "Exposure": ExposureChanged,
+    "Notice": Notice,
+    "Reading": Reading,
+    "Action": Action,
+}
+_NAMES = {kind: name for name, kind in EVENTS.items()}
 
 
 def to_json(value: Any) -> str:
@@ -26,7 +39,7 @@ def encode_event(event: Event) -> tuple[str, bytes]:
     if isinstance(event, Received):
         return LINK, LINK_HEADER.pack(event.now_s, event.whole) + event.data
     fields = event._asdict() if isinstance(event, Reading) else asdict(event)
-    return EVENT, to_json({"event": type(event).__name__, **fields}).encode()
+    return EVENT, to_json({"event": _NAMES[type(event)], **fields}).encode()
 
 
 def decode_event(topic: str, data: bytes) -> Event:

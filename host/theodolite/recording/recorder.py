@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from mcap.writer import IndexType, Writer
 
-from theodolite.events import Event
 from theodolite.media.table import Row
-from theodolite.outputs.scene import Picture, Scene, rgb_of, to_jpeg
+from theodolite.outputs.frame_view import FrameView, Picture, rgb_of, to_jpeg
 from theodolite.outputs.worker import Worker
 from theodolite.recording.format import ENCODINGS, METADATA, PICTURE, ROWS, VERSION, encode_event, to_json
-from theodolite.session import Setup
+from theodolite.session.core import Setup
+from theodolite.session.events import Event
 
 FLUSH_S = 0.25
 PICTURE_SIDE, PICTURE_QUALITY = 960, 80
@@ -47,15 +47,15 @@ class Recorder:
         self._pictures_given = self._pictures_stored = 0
         self._worker = Worker(self._store, WAITING_LIVE if live else WAITING_OFFLINE)
 
-    def write(self, event: Event, scenes: Sequence[Scene]) -> None:
+    def write(self, event: Event, views: Sequence[FrameView]) -> None:
         picture = None
         has_time = not self._live or self._pictures_given - self._pictures_stored < WAITING_PICTURES
-        if has_time and scenes and (scene := scenes[-1]).picture:
-            idle = all(row["x"] is None for row in scene.rows)
-            if scene.tracked.time_s - self._pictured_s >= (IDLE_PICTURE_S if idle else PICTURE_S):
-                picture, self._pictured_s = scene.picture, scene.tracked.time_s
+        if has_time and views and (view := views[-1]).picture:
+            idle = all(row["x"] is None for row in view.rows)
+            if view.tracked.time_s - self._pictured_s >= (IDLE_PICTURE_S if idle else PICTURE_S):
+                picture, self._pictured_s = view.picture, view.tracked.time_s
                 self._pictures_given += 1
-        entry = _Entry(time.time_ns(), event, [scene.rows for scene in scenes], picture)
+        entry = _Entry(time.time_ns(), event, [view.rows for view in views], picture)
         if not self._worker.put(entry, wait=not self._live):
             raise OSError(errno.ETIMEDOUT, "the disk does not keep up")
 

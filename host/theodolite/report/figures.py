@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite.media.tracks import Track
+from theodolite.recording.tracks import Track
 
 Series = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from theodolite.errors import InputError
 from theodolite.media.table import utc_text
-from theodolite.media.tracks import Track, read_tracks
+from theodolite.recording.tracks import Track, read_tracks
 from theodolite.report.charts import path_chart, time_chart
 from theodolite.report.figures import Loss, Series, angle_errors, losses, rate, unwrapped
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from theodolite.errors import InputError
 from theodolite.media.table import TrackTable, rounded, utc_text
-from theodolite.media.tracks import Track, read_tracks
 from theodolite.outputs.files import check_outputs
+from theodolite.recording.tracks import Track, read_tracks
 from theodolite.station import Site, load_station
 from theodolite.triangulation.flight import LEAST_STEPS, Flight, triangulate
 from theodolite.triangulation.places import Array, Place, geodetic, on_earth, seen_from

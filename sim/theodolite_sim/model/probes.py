@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite_hdl.protocol import registers
-from theodolite_hdl.protocol.registers import GAIN_BITS, CellProbe, PeakProbe, Probe, Source, mean_gain, moved
+from theodolite_hdl.protocol.registers import GAIN_BITS, CellProbe, CellSource, PeakProbe, Probe, mean_gain, moved
 from theodolite_hdl.protocol.reports import (
     CELL_SIDE,
     DIRECTIONS,
@@ -70,13 +70,13 @@ def gradient_sums(squares: Squares) -> NDArray[np.int64]:
 def cells(view: View, probe: CellProbe) -> bytes:
     grid, area = locate(view, probe, registers.MAX_CELL_COLUMNS)
     first = view.picture.luma[area]
-    if probe.source == Source.WEIGHTS:
+    if probe.source == CellSource.WEIGHTS:
         first = view.table.take(quantise(view.picture, area, view.features))
     planes = [first, *(plane[area] for plane in (view.picture.chroma if probe.colour else ()))]
     body = grid.pack()
     for n, (plane, capacity) in enumerate(zip(planes, PLANE_WORDS, strict=False)):
         squares = means(plane, probe.step)
-        if probe.source == Source.GRADIENTS:
+        if probe.source == CellSource.GRADIENTS:
             codes = encode(gradient_sums(squares), GRADIENT_MANTISSA_BITS)[:capacity]
         elif n:
             codes = (square_sums(squares, 2) >> 2).ravel()[:capacity]

@@ -15,7 +15,7 @@ from theodolite_hdl.protocol import service
 from theodolite_hdl.protocol.commands import CRC_BYTES
 from theodolite_hdl.protocol.profile import DEFAULT_PROFILE, Profile
 from theodolite_hdl.protocol.reports import Kind
-from theodolite_hdl.protocol.service import PAGE_BYTES, Camera, Drive, Measure, Operation, Reply, Request, Transfer
+from theodolite_hdl.protocol.service import PAGE_BYTES, CameraPins, Drive, Measure, Operation, Reply, Request, Transfer
 from theodolite_sim.model_board.device import Device
 from theodolite_sim.model_board.motors import Motors
 from theodolite_sim.model_board.wiring import Wiring
@@ -44,7 +44,7 @@ def _flawed(luma: Plane, flaw: Flaw) -> Plane:
     return np.insert(luma, [0] * FLAW_PIXELS, luma[0, 0], axis)
 
 
-def _picture(bus: Plane, pins: Camera) -> Picture:
+def _picture(bus: Plane, pins: CameraPins) -> Picture:
     if pins.mono:
         return Picture(bus)
     cb, cr = (bus[:, start - pins.chroma_first :: 4] for start in (1, 3))
@@ -59,7 +59,7 @@ class _Seen(NamedTuple):
     line_bytes: int | None
 
 
-def _seen(wiring: Wiring, timing: Timing, pins: Camera) -> _Seen:
+def _seen(wiring: Wiring, timing: Timing, pins: CameraPins) -> _Seen:
     spans = wiring.spans(timing)
     framed = {span.vsync ^ pins.invert_vsync for span in spans} == {0, 1}
     lines = [span.clocks for span in spans if span.href != pins.invert_href and span.vsync == pins.invert_vsync]
@@ -82,7 +82,7 @@ class ModelBoard:
         self.pulses = False  # a pulse-per-second is wired in, on the world's whole seconds
         self.configured = True  # it has its bitstream
         self.flaws: deque[Flaw] = deque()  # for the next frames
-        self._seen = lru_cache(1)(lambda timing, pins: _seen(self.wiring, timing, Camera.unpack(pins)))
+        self._seen = lru_cache(1)(lambda timing, pins: _seen(self.wiring, timing, CameraPins.unpack(pins)))
         self.reset()
 
     def reset(self, counter: int = 0) -> None:
@@ -95,7 +95,7 @@ class ModelBoard:
         self._answer: tuple[float, Reply] | None = None
         self._measure, self._sequence, self._miss_next = Measure.CLOCKS, 0, False
         self._sent = bytearray()
-        self._set_pins(Camera())
+        self._set_pins(CameraPins())
 
     def pause_pixel_clock(self, seconds: float) -> None:
         self._frame_start_s += seconds
@@ -181,7 +181,7 @@ class ModelBoard:
         if request.operation == Operation.CLOCK:
             reply.data = self.counter(self.time_s)
         elif request.operation == Operation.CAMERA:
-            self._set_pins(Camera.unpack(bytes([request.flags])))
+            self._set_pins(CameraPins.unpack(bytes([request.flags])))
         elif request.operation == Operation.MEASURE:
             self._measure, self._measure_s = Measure(request.flags), self.time_s
         else:
@@ -190,7 +190,7 @@ class ModelBoard:
             delay_s = (transfer.extra + 1) * I2C_BYTE_S
         self._answer = self.time_s + delay_s, reply
 
-    def _set_pins(self, pins: Camera) -> None:
+    def _set_pins(self, pins: CameraPins) -> None:
         self._pins = pins
         self.sensor.pins(*self.wiring.carry(RESET=pins.released, PWDN=1 - pins.awake))
 

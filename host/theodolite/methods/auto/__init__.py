@@ -1,1 +1,1 @@
-"""The default method: peaks propose, chips decide."""
+"""The default method: peaks propose, thumbnails decide."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from theodolite.methods.auto.scene import Image, Scene
 from theodolite.methods.probes import vertex
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 
 RADIUS = 16
 SIDE = 2 * RADIUS + 1

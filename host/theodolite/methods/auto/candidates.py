@@ -83,10 +83,10 @@ class Candidates(Spots):
         evidence[vouched] = np.maximum(EVIDENCE_MEMORY * evidence[vouched] + gain, 0)
         return bool((evidence[vouched] >= ENOUGH_EVIDENCE).any())
 
-    def refuse(self, chip: Cells, near_miss: Look | None) -> None:
-        """The chip has shown that its spots are not the target. A near miss may be looked at again at once."""
+    def refuse(self, thumbnail: Cells, near_miss: Look | None) -> None:
+        """The thumbnail has shown that its spots are not the target. A near miss may be looked at again at once."""
         spots, history = self.all, self._history
-        refused = self.inside(chip, 4) & (spots["evidence"] == 0)
+        refused = self.inside(thumbnail, 4) & (spots["evidence"] == 0)
         spots["refusals"][refused] += 1
         spots["refused"][refused & ~self.on(near_miss) if near_miss else refused] = history.frame
 

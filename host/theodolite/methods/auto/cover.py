@@ -12,7 +12,7 @@ from theodolite.methods.auto.search import Verdict, astray
 from theodolite.methods.auto.target import Look, Target
 
 MIN_PROMINENCE, SURE_PROMINENCE, MAX_FADE, MAX_GROWTH = 5, 6.5, 2.0, 1.5
-MAX_PITCH = 2.0  # of a chip, in the target's own pixels
+MAX_PITCH = 2.0  # of a thumbnail, in the target's own pixels
 WHOLE_MEMORY = 0.995  # of its length, a frame
 GOING_IN, COMING_OUT, SLACK = 0.87, 0.95, 3  # shares of that length, less pixels, below which it is partly hidden
 SHORTEST = 0.7
@@ -69,7 +69,7 @@ class Cover:
         if history.frame - self._lost_frame > SETTLING_FRAMES:
             return self._going_in(max(verdicts, key=lambda each: each.margin))
         looks = filter(self._fits, (self._boldest(look.scene) for _, look in verdicts)) if self._sign else ()
-        look = min(looks, key=lambda each: each.scene.chip.pitch, default=None)
+        look = min(looks, key=lambda each: each.scene.thumbnail.pitch, default=None)
         if history.missed > LOST_FRAMES:
             return self._coming_out(look)
         return look and self._take(look)
@@ -98,7 +98,9 @@ class Cover:
             self._first_frame = frame
         self._seen, self._seen_frame, waited = look, frame, frame - self._first_frame
         assert look.outline
-        clear = look.outline.prominence > SURE_PROMINENCE and look.scene.chip.pitch <= MAX_PITCH * self._target.zoom
+        clear = (
+            look.outline.prominence > SURE_PROMINENCE and look.scene.thumbnail.pitch <= MAX_PITCH * self._target.zoom
+        )
         whole = _span(look) > COMING_OUT * self._whole - SLACK and waited >= self._whole // OUT_PIXELS
         shorter = _span(look) > SHORTEST * self._whole and waited > PATIENCE_FRAMES  # it has turned towards us
         return self._take(look) if clear and (whole or shorter) else Verdict(NEAR_MISS, look)

@@ -14,8 +14,8 @@ from theodolite.methods.auto.search import Verdict, astray, recognise, search
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.base import Measurement
 from theodolite.methods.probes import step_near
-from theodolite.methods.windows import clamp
 from theodolite.motion import Prediction
+from theodolite.motion.bounds import clamp
 
 GUESS_MARGIN, LEAD_MARGIN = 0.2, 0.3
 JUMP_COST, JUMP_LEAD, JUMP_FRAMES, GUESS_COST, MAX_ALLOWANCE = 4.0, 1.5, 7, 5.0, 4.0
@@ -39,14 +39,14 @@ class Follower:
         self._surprise = 0j
         self._cover = Cover(target, self.history)
         self._glance = Glance(target, self.history)
-        self.lead: complex | None = None  # a near miss in a coarse chip, which deserves a fine one
+        self.lead: complex | None = None  # a near miss in a coarse thumbnail, which deserves a fine one
 
     @property
     def suspect(self) -> Look | None:
         return self._suspect if self.history.frame - self._suspect_frame <= SUSPECT_FRAMES else None
 
     def take_peaks(self, frame: int, peaks: Sequence[Peaks], expected: Prediction) -> Measurement | None:
-        """A guess at the position, which stands if the frame's chips do not come."""
+        """A guess at the position, which stands if the frame's thumbnails do not come."""
         history, candidates = self.history, self.candidates
         history.expect(frame, expected)
         candidates.update(frame, peaks)
@@ -56,7 +56,7 @@ class Follower:
         return None if position is None else Measurement(position, provisional=True)
 
     def fitting_peak(self, frame: int, positions: NDArray, responses: NDArray, expected: Prediction) -> complex | None:
-        """The nearest that is strong enough to be a held target. The last frame's chips may still be on their way."""
+        """The nearest that is strong enough to be a held target. The last frame's thumbnails may be on their way."""
         history = self.history
         if frame - history.held_frame > (1 if history.missed else 2) or not self.candidates.response:
             return None
@@ -65,13 +65,13 @@ class Follower:
             return None
         return complex(positions[distances.argmin()])
 
-    def take_chips(self, frame: int, chips: Sequence[Cells], expected: Prediction) -> Measurement:
+    def take_thumbnails(self, frame: int, thumbnails: Sequence[Cells], expected: Prediction) -> Measurement:
         target, history, candidates = self.target, self.history, self.candidates
         history.expect(frame, expected)
-        if len(chips) == 1 and (glanced := self._glance.at(chips[0])):
+        if len(thumbnails) == 1 and (glanced := self._glance.at(thumbnails[0])):
             target.take_lean(glanced)
             return self._take(glanced, expected)
-        verdicts = [search(chip, target, history, candidates, expected.sigma) for chip in chips]
+        verdicts = [search(thumbnail, target, history, candidates, expected.sigma) for thumbnail in thumbnails]
         # What has not stood clear for a while may be clutter, and gives way to a match that does.
         clear = [each for each in verdicts if each.margin >= 0 and each.look.outline and history.stale > STALE_FRAMES]
         margin, look = max(clear or verdicts, key=_margin)
@@ -79,7 +79,7 @@ class Follower:
         if covered:
             margin, look = covered
         doubtful = margin < 0 or (history.stale > STALE_FRAMES and not look.outline)
-        rival = self._challenge(chips, expected, margin < 0) if doubtful and not covered else None
+        rival = self._challenge(thumbnails, expected, margin < 0) if doubtful and not covered else None
         if rival and not (margin < 0 and self._cover.is_only_part(rival)):
             target.adopt(rival)
             margin, look = 0.0, rival
@@ -87,11 +87,11 @@ class Follower:
         if margin < 0 and not covered and (vouched := [each for each in within_reach if candidates.vouch(each)]):
             margin, look = 0.0, vouched[0]
         found = margin >= 0
-        coarse = look.scene.chip.pitch > step_near(target.zoom)
+        coarse = look.scene.thumbnail.pitch > step_near(target.zoom)
         self.lead = look.position if (coarse or covered) and not found and margin > -LEAD_MARGIN else None
-        if not found or len(chips) > 1:
-            for chip in chips:
-                candidates.refuse(chip, look if found or margin > -GUESS_MARGIN / 2 else None)
+        if not found or len(thumbnails) > 1:
+            for thumbnail in thumbnails:
+                candidates.refuse(thumbnail, look if found or margin > -GUESS_MARGIN / 2 else None)
         if not found:
             self._glance.count = 0
             candidates.rule_out_early()
@@ -117,7 +117,7 @@ class Follower:
             faint = target.is_spot and target.contrast < FAINT_CONTRAST
             if faint or not (target.is_spot or target.is_new):
                 position = look.scene.to_picture(look.match)
-            sigma = max(sigma, look.scene.chip.pitch / 2, FAINT_CONTRAST / target.contrast / 2)
+            sigma = max(sigma, look.scene.thumbnail.pitch / 2, FAINT_CONTRAST / target.contrast / 2)
         return self.hold(position, clamp(0.6 + 0.4 * look.similarity, 0, 1), sigma)
 
     def hold(self, position: complex, confidence: float, sigma: float) -> Measurement:
@@ -133,16 +133,18 @@ class Follower:
             position, target.size.real, target.size.imag, confidence, sigma, *shape, leapt=leapt, identified=True
         )
 
-    def _challenge(self, chips: Sequence[Cells], expected: Prediction, unmatched: bool) -> Look | None:
-        """The identity check: the best candidate in each chip, against the views in which the target stood clear."""
+    def _challenge(self, thumbnails: Sequence[Cells], expected: Prediction, unmatched: bool) -> Look | None:
+        """The identity check: the best candidate in each thumbnail, against the target's clear views."""
         target, history, candidates = self.target, self.history, self.candidates
         costs, verdicts = np.where(candidates.bystanders, np.inf, candidates.costs(expected.sigma, within_frames=4)), []
-        for chip in chips:
-            inside = np.where(candidates.inside(chip, 4), costs, np.inf)
-            if self.suspect and chip is chips[0]:
-                verdicts.append(recognise(chip, self.suspect.position, target, history))
+        for thumbnail in thumbnails:
+            inside = np.where(candidates.inside(thumbnail, 4), costs, np.inf)
+            if self.suspect and thumbnail is thumbnails[0]:
+                verdicts.append(recognise(thumbnail, self.suspect.position, target, history))
             elif inside.min(initial=np.inf) < np.inf:
-                verdicts.append(recognise(chip, complex(candidates.all["position"][inside.argmin()]), target, history))
+                verdicts.append(
+                    recognise(thumbnail, complex(candidates.all["position"][inside.argmin()]), target, history)
+                )
         best = max(filter(None, verdicts), key=_margin, default=None)
         if best is None:
             return None
@@ -167,7 +169,7 @@ class Follower:
         allowance = min(runner_up - least - JUMP_LEAD, MAX_ALLOWANCE) if recent and least < np.inf else -np.inf
         if least < GUESS_COST + max(allowance, 0):
             position = complex(candidates.all["position"][costs.argmin()])
-            # The camera has jerked the target out of its chip: one peak fits, and no chip has refused it.
+            # The camera has jerked the target out of its thumbnail: one peak fits, and no thumbnail has refused it.
             if allowance >= 0 and least < JUMP_COST + allowance / 2 and not candidates.on(best.look)[costs.argmin()]:
                 return self.hold(position, PEAK_CONFIDENCE, self.target.peak_step)
             return Measurement(position, guessed=True)

@@ -25,14 +25,14 @@ class Glance:
         known = self._target.clear > MIN_CLEAR and not self._history.mounted
         self._look, self.count = look if plain and known and alone else None, 0
 
-    def at(self, chip: Cells) -> Look | None:
+    def at(self, thumbnail: Cells) -> Look | None:
         """None if the frame needs a full look."""
         target, before, expected = self._target, self._look, self._history.expected
         if not (before and before.outline) or self._history.missed > 1 or self.count == FRAMES:
             return None
         size = target.size / target.zoom
         reach = outline_reach(size)
-        part = chip.about(expected, (reach + 1 + 1j) * target.zoom)
+        part = thumbnail.about(expected, (reach + 1 + 1j) * target.zoom)
         if min(part.values.shape) < 2:
             return None
         scene = target.scene(part)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
 from theodolite.methods.auto.scene import Image, Scene
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 
 RATE = 0.04
 INNER, OUTER = 0.75, 1.7  # of the target's size
@@ -19,13 +19,13 @@ LUMA_POWER = 0.5
 _CHROMA_LEVELS = np.clip((np.arange(256) - 128) // CHROMA_STEP + LEVELS // 2, 0, LEVELS - 1)
 
 
-def _bins(chip: Cells) -> tuple[list[NDArray[np.intp]], int]:
+def _bins(thumbnail: Cells) -> tuple[list[NDArray[np.intp]], int]:
     """For each square its bin of luma and, in colour, of chroma; and the squares' pitch."""
-    luma = chip.values.astype(np.intp) * LEVELS >> 8
-    if chip.chroma is None:
-        return [luma], chip.pitch
-    cb, cr = _CHROMA_LEVELS.take(chip.chroma)
-    return [luma[1::2, 1::2], cb * LEVELS + cr], 2 * chip.pitch
+    luma = thumbnail.values.astype(np.intp) * LEVELS >> 8
+    if thumbnail.chroma is None:
+        return [luma], thumbnail.pitch
+    cb, cr = _CHROMA_LEVELS.take(thumbnail.chroma)
+    return [luma[1::2, 1::2], cb * LEVELS + cr], 2 * thumbnail.pitch
 
 
 class Palette:
@@ -50,7 +50,7 @@ class Palette:
 
     def match(self, scene: Scene, size: complex) -> Image:
         """About 1 where the scene is coloured as the target and its surround usually are, and 0 where it is plain."""
-        likeness = cv2.resize(self._likeness(_bins(scene.chip)[0]), scene.detail.shape[::-1])
+        likeness = cv2.resize(self._likeness(_bins(scene.thumbnail)[0]), scene.detail.shape[::-1])
         inner, outer = (
             cv2.blur(
                 likeness, (round(share * size.real) | 1, round(share * size.imag) | 1), borderType=cv2.BORDER_REPLICATE
@@ -60,9 +60,9 @@ class Palette:
         ring = (outer * OUTER**2 - inner * INNER**2) / (OUTER**2 - INNER**2)
         return np.minimum((inner - ring) / self._separation, 1.1)
 
-    def learn(self, chip: Cells, position: complex, size: complex) -> None:
-        bins, pitch = _bins(chip)
-        centre = (position - chip.corner) / pitch - (0.5 + 0.5j)
+    def learn(self, thumbnail: Cells, position: complex, size: complex) -> None:
+        bins, pitch = _bins(thumbnail)
+        centre = (position - thumbnail.corner) / pitch - (0.5 + 0.5j)
         rows, columns = (np.arange(side) for side in bins[0].shape)
         out = (
             2 * pitch * np.maximum(abs(columns - centre.real) / size.real, abs(rows[:, None] - centre.imag) / size.imag)

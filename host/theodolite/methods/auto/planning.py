@@ -1,4 +1,4 @@
-"""Where the chips and the peak probes go."""
+"""Where the thumbnails and the peak probes go."""
 
 import math
 
@@ -8,21 +8,21 @@ from theodolite.methods.auto.candidates import Candidates
 from theodolite.methods.auto.history import LOST_FRAMES, PATIENCE_FRAMES, STALE_FRAMES, History
 from theodolite.methods.auto.target import Look, Target
 from theodolite.methods.base import Method
+from theodolite.methods.box import Box
 from theodolite.methods.probes import cell_bytes, rectangle, step_near
 from theodolite.motion import Prediction
-from theodolite.targets import Box
 from theodolite_hdl.protocol.commands import COMMAND_DELAY
 from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, CellProbe, PeakProbe
 
 BOX_CONTEXT = 1.4
-WIDEN = 1.3  # a chip's step, while the target is missing
+WIDEN = 1.3  # a thumbnail's step, while the target is missing
 MOUNTED_WIDEN = 2.0  # at most, in three frames of four
 MOUNTED_ROOM = 1.8
 CHALLENGE_EVERY = 3
 SUSPECT_SQUARES = 18
 TILE_FRAMES, TILES = 10, 3
 MIN_FLOOR = 8
-ROOM_SIGMAS, CHIP_REACH, MIN_SQUARES = 2.0, 20, 6
+ROOM_SIGMAS, THUMBNAIL_REACH, MIN_SQUARES = 2.0, 20, 6
 LOOK_ALIKE = 1.4
 LIKELY_COST = 4.0
 RING, RING_SQUARES = (1, -1, 1j, -1j, 1 + 1j, -1 - 1j, 1 - 1j, -1 + 1j), 28
@@ -32,12 +32,12 @@ SCALES = (1, 2, 1, 0.5)
 BANDS = ((0.3, 3.5), (0.2, 1.0))  # of the target's own response
 
 
-def _chip_side(windows: float, credit: int, colour: bool) -> int:
+def _thumbnail_side(windows: float, credit: int, colour: bool) -> int:
     return math.isqrt(int(cell_bytes(windows, credit) / (1.5 if colour else 1))) & ~1
 
 
-def first_chip(centre: complex, box: Box, windows: int, credit: int) -> CellProbe:
-    side = _chip_side(windows, credit, colour=True)
+def first_thumbnail(centre: complex, box: Box, windows: int, credit: int) -> CellProbe:
+    side = _thumbnail_side(windows, credit, colour=True)
     step = step_near(BOX_CONTEXT * max(box.width, box.height) / side + 0.5)
     return CellProbe(*rectangle(centre, side, side, step), colour=True)
 
@@ -49,14 +49,14 @@ class Planner:
         self._picture, self._method = complex(method.width, method.height), method
         self._tile = self._around = 0
 
-    def chips(self, expected: Prediction, suspect: Look | None, lead: complex | None) -> list[CellProbe]:
-        """One large chip on a held target. In doubt, a smaller one for each window, on the likeliest places."""
+    def thumbnails(self, expected: Prediction, suspect: Look | None, lead: complex | None) -> list[CellProbe]:
+        """One large thumbnail on a held target. In doubt, a smaller one for each window, on the likeliest places."""
         target, history, spots = self._target, self._history, self._candidates
         widen = WIDEN if history.missed else 1.0
         if history.missed > LOST_FRAMES and history.frame % 2 and not (target.is_spot or history.mounted):
             widen *= 2
         # A jerky target needs room more than detail, while there are squares enough to show its shape.
-        roomy = min((ROOM_SIGMAS * expected.sigma + target.span / 2) / CHIP_REACH, target.span / MIN_SQUARES)
+        roomy = min((ROOM_SIGMAS * expected.sigma + target.span / 2) / THUMBNAIL_REACH, target.span / MIN_SQUARES)
         if history.mounted and history.frame % 4:
             roomy = min(roomy, MOUNTED_WIDEN * target.zoom)
         home = expected.position, step_near(max(target.zoom * widen, roomy))
@@ -68,7 +68,7 @@ class Planner:
             if history.missed < LOST_FRAMES or history.frame % 3 == 1 or history.mounted:
                 costs[spots.near(home[0], 10 * home[1]) & (spots.all["step"] == target.peak_step)] = np.inf
             elif costs.min(initial=np.inf) > LIKELY_COST:
-                # Clutter can crowd the target off the peak lists, so chips also go round its last place.
+                # Clutter can crowd the target off the peak lists, so thumbnails also go round its last place.
                 self._around += 1
                 places = [(history.carried_to + RING[self._around % len(RING)] * RING_SQUARES * home[1], home[1])]
             else:
@@ -87,7 +87,7 @@ class Planner:
                 places.append((complex(spot["position"]) + COMMAND_DELAY * spots.shift, step))
                 costs[spots.near(spot["position"], 10 * step)] = np.inf
         places = places or [home]
-        side = _chip_side(self._method.windows / len(places), self._method.credit, target.wants_colour)
+        side = _thumbnail_side(self._method.windows / len(places), self._method.credit, target.wants_colour)
         if history.mounted and target.zoom > 1.5:  # with room for all of it, as it comes out from behind something
             places = [(place, max(step, step_near(MOUNTED_ROOM * target.span / side + 0.5))) for place, step in places]
         return [CellProbe(*rectangle(place, side, side, step), colour=target.wants_colour) for place, step in places]

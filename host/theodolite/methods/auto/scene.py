@@ -1,4 +1,4 @@
-"""A chip at the target's own scale, with its background taken away."""
+"""A thumbnail at the target's own scale, with its background taken away."""
 
 import copy
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
-from theodolite.methods.windows import clamp
+from theodolite.motion.bounds import clamp
 
 Image = NDArray[np.float32]
 
@@ -27,15 +27,15 @@ FLATTENING = 2.0, 10.0
 class Scene:
     """One of its pixels is `zoom` pixels of the picture. `side` and `contrast` are the target's, in the picture."""
 
-    def __init__(self, chip: Cells, zoom: float, side: float, contrast: float = 1.0) -> None:
-        self.chip, self.zoom, self.contrast = chip, zoom, contrast
+    def __init__(self, thumbnail: Cells, zoom: float, side: float, contrast: float = 1.0) -> None:
+        self.thumbnail, self.zoom, self.contrast = thumbnail, zoom, contrast
         self._shapeliness = clamp((side - SIDES[0]) / (SIDES[1] - SIDES[0]), 0, 1)
         # A median leaves out what is smaller than its window, and follows horizons and cloud edges.
-        window = 2 * int(min(MEDIAN_SHARE * side / chip.pitch + MEDIAN_PAD, max(chip.values.shape))) + 1
-        median = cv2.medianBlur(chip.values, window)
+        window = 2 * int(min(MEDIAN_SHARE * side / thumbnail.pitch + MEDIAN_PAD, max(thumbnail.values.shape))) + 1
+        median = cv2.medianBlur(thumbnail.values, window)
         # A target beside an edge moves the median's edge by a square, so its neighbours' levels are background too.
-        background = cv2.min(cv2.max(chip.values, cv2.erode(median, None)), cv2.dilate(median, None))
-        self._raw = cv2.subtract(chip.values, background, dtype=cv2.CV_32F)
+        background = cv2.min(cv2.max(thumbnail.values, cv2.erode(median, None)), cv2.dilate(median, None))
+        self._raw = cv2.subtract(thumbnail.values, background, dtype=cv2.CV_32F)
 
     def zoomed(self, factor: float) -> Self:
         other = copy.copy(self)
@@ -45,15 +45,15 @@ class Scene:
         return other
 
     def to_picture(self, index: complex) -> complex:
-        return self.chip.corner + (index + 0.5 + 0.5j) * self.zoom
+        return self.thumbnail.corner + (index + 0.5 + 0.5j) * self.zoom
 
     def to_index(self, position: complex) -> complex:
-        return (position - self.chip.corner) / self.zoom - (0.5 + 0.5j)
+        return (position - self.thumbnail.corner) / self.zoom - (0.5 + 0.5j)
 
     @cached_property
     def detail(self) -> Image:
         """In grey levels above or below the background."""
-        detail, scale = self._raw, max(self.chip.pitch / self.zoom, 1 / min(self._raw.shape))
+        detail, scale = self._raw, max(self.thumbnail.pitch / self.zoom, 1 / min(self._raw.shape))
         if scale != 1:
             method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
             detail = cv2.resize(detail, None, fx=scale, fy=scale, interpolation=method)

@@ -1,4 +1,4 @@
-"""Finds the best match in a chip, and says by how much it passes or fails."""
+"""Finds the best match in a thumbnail, and says by how much it passes or fails."""
 
 import math
 from typing import NamedTuple
@@ -56,9 +56,9 @@ def _thresholds(target: Target, history: History) -> tuple[float, float]:
     return hold, max(target.quality - drop, MIN_REGAIN, hold + 0.15)
 
 
-def search(chip: Cells, target: Target, history: History, candidates: Candidates, sigma: float) -> Verdict:
+def search(thumbnail: Cells, target: Target, history: History, candidates: Candidates, sigma: float) -> Verdict:
     """At the target's present size and contrast."""
-    scene = target.scene(chip)
+    scene = target.scene(thumbnail)
     similarity, shape = target.match(scene)
     rows, columns = (np.arange(side, dtype=np.float32) for side in similarity.shape)
 
@@ -71,7 +71,7 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
     hold, regain = _thresholds(target, history)
     needed = hold + (regain - hold) * np.maximum(far / (far + 2), min((history.missed - 1) / LOST_FRAMES, 1))
     refusals = REFUSAL_DOUBT * np.minimum(candidates.all["refusals"], 4) * (history.missed > 1)
-    doubts = np.where(candidates.bystanders, BYSTANDER_DOUBT, refusals) * candidates.inside(chip)
+    doubts = np.where(candidates.bystanders, BYSTANDER_DOUBT, refusals) * candidates.inside(thumbnail)
     for n in np.flatnonzero(doubts):
         reach = 2 * scene.zoom + 1.5 * target.peak_step
         needed[squared_distances(complex(candidates.all["position"][n])) < reach**2] += doubts[n]
@@ -96,7 +96,7 @@ def search(chip: Cells, target: Target, history: History, candidates: Candidates
     return Verdict(margin, look)
 
 
-def recognise(chip: Cells, seed: complex, target: Target, history: History) -> Verdict | None:
+def recognise(thumbnail: Cells, seed: complex, target: Target, history: History) -> Verdict | None:
     """Whatever stands clear at `seed`, at its own size and contrast."""
-    look = target.recognise(chip, seed, history.stale / PATIENCE_FRAMES)
+    look = target.recognise(thumbnail, seed, history.stale / PATIENCE_FRAMES)
     return look and Verdict(look.similarity - RECOGNISE - _remoteness(target, history, look.position), look)

@@ -8,8 +8,8 @@ from theodolite.methods.auto.appearance import Appearance
 from theodolite.methods.auto.outline import Outline, object_in_box, outline, strongest, summit
 from theodolite.methods.auto.palette import Palette
 from theodolite.methods.auto.scene import Image, Scene
+from theodolite.methods.box import Box
 from theodolite.methods.probes import step_near
-from theodolite.targets import Box
 
 SCENE_SIZE, MAX_SCENE_SPAN = 20.0, 28.0  # a larger target is scaled down to this mean side, or this longer side
 PEAK_SQUARES = 3.5  # the size, in a peak probe's squares, at which a thing responds best
@@ -62,9 +62,9 @@ def outline_reach(size: complex) -> complex:
     return 0.9 * size + (5 + 5j)
 
 
-def _own_scene(chip: Cells, position: complex, size: complex) -> Scene:
+def _own_scene(thumbnail: Cells, position: complex, size: complex) -> Scene:
     """At the scale and the contrast of whatever is there."""
-    scene = Scene(chip, _zoom(size), _mean_side(size))
+    scene = Scene(thumbnail, _zoom(size), _mean_side(size))
     scene.contrast = strongest(scene.detail, scene.to_index(position), size / scene.zoom)
     return scene
 
@@ -72,24 +72,24 @@ def _own_scene(chip: Cells, position: complex, size: complex) -> Scene:
 class Target:
     """`clear` is how often, lately, it has had an outline; `quality` is its usual similarity."""
 
-    def __init__(self, chip: Cells, position: complex, size: complex, clear: bool, compact: bool) -> None:
-        scene = _own_scene(chip, position, size)
+    def __init__(self, thumbnail: Cells, position: complex, size: complex, clear: bool, compact: bool) -> None:
+        scene = _own_scene(thumbnail, position, size)
         self.size, self.contrast, self.clear = size, scene.contrast, float(clear)
         self.quality = 0.85 if compact else 0.75
         self.orientation_deg, self.elongation = 0.0, 1.0
         self._compact, self._has_stood_clear = compact, False
         self._clear_size, self._clear_contrast = size, scene.contrast
         self._appearance = Appearance(scene, scene.to_index(position), size / scene.zoom)
-        self._colour = chip.chroma is not None and bool(abs(chip.chroma.astype(int) - 128).max() > 4)
+        self._colour = thumbnail.chroma is not None and bool(abs(thumbnail.chroma.astype(int) - 128).max() > 4)
         self._palette = Palette()
-        self._palette.learn(chip if self._colour else chip._replace(chroma=None), position, size)
+        self._palette.learn(thumbnail if self._colour else thumbnail._replace(chroma=None), position, size)
 
     @classmethod
-    def first_seen(cls, chip: Cells, centre: complex, box: Box) -> tuple[Self, complex]:
+    def first_seen(cls, thumbnail: Cells, centre: complex, box: Box) -> tuple[Self, complex]:
         """The target that the user meant, and its position: the one thing in a loose box, or else the whole box."""
         size = complex(box.width, box.height)
         for share in (1, 0.3):  # of the box: a finer background gets between a small thing and clutter
-            scene = Scene(chip, chip.pitch, share * min(_span(size), 30 * chip.pitch))
+            scene = Scene(thumbnail, thumbnail.pitch, share * min(_span(size), 30 * thumbnail.pitch))
             seed, found = object_in_box(scene.detail, scene.to_index(centre), size / scene.zoom, box.from_point)
             if found:
                 break
@@ -103,9 +103,9 @@ class Target:
         elif seed is not None:
             centre, size = (
                 scene.to_picture(seed),
-                complex(*(min(side / 2, SPECK_SIZE * chip.pitch) for side in (box.width, box.height))),
+                complex(*(min(side / 2, SPECK_SIZE * thumbnail.pitch) for side in (box.width, box.height))),
             )
-        target = cls(chip, centre, size, clear=bool(found), compact=seed is not None)
+        target = cls(thumbnail, centre, size, clear=bool(found), compact=seed is not None)
         if found:
             target.orientation_deg, target.elongation = found.orientation_deg, found.elongation
         return target, centre
@@ -148,15 +148,15 @@ class Target:
         return self._colour and self._uses_palette
 
     def _palette_fits(self, scene: Scene) -> bool:
-        return self._uses_palette and (scene.chip.chroma is not None) == self._colour
+        return self._uses_palette and (scene.thumbnail.chroma is not None) == self._colour
 
     def _palette_weight(self, scene: Scene) -> float:
         return min(self._palette.weight, CLEAR_COLOUR_WEIGHT if self._has_stood_clear else 1) * self._palette_fits(
             scene
         )
 
-    def scene(self, chip: Cells) -> Scene:
-        return Scene(chip, self.zoom, _mean_side(self.size), self.contrast)
+    def scene(self, thumbnail: Cells) -> Scene:
+        return Scene(thumbnail, self.zoom, _mean_side(self.size), self.contrast)
 
     def match(self, scene: Scene) -> tuple[Image, Image]:
         """The similarity at each pixel of the scene, and that of shape alone."""
@@ -182,16 +182,16 @@ class Target:
         position = scene.to_picture(found.centre if found and self.clear > 0.1 else index)
         return Look(scene, position, index, similarity, found)
 
-    def recognise(self, chip: Cells, seed: complex, time_away: float) -> Look | None:
+    def recognise(self, thumbnail: Cells, seed: complex, time_away: float) -> Look | None:
         """Changes of size and contrast count for half once `time_away` is 1."""
-        wide = Scene(chip, chip.pitch, 16 * chip.pitch)
+        wide = Scene(thumbnail, thumbnail.pitch, 16 * thumbnail.pitch)
         _, found = object_in_box(wide.detail, wide.to_index(seed), 12 + 12j, from_point=True)
         if not found:
             return None
         position, size = wide.to_picture(found.centre), found.size * wide.zoom
         if not self._has_stood_clear and size_ratio(size, self.size) > MAX_STRETCH:
             return None  # the whole of something that the target is only the end of
-        scene = _own_scene(chip, position, size)
+        scene = _own_scene(thumbnail, position, size)
         index, fade = scene.to_index(position), scene.contrast / self._clear_contrast
         doubt = SIZE_DOUBT * abs(math.log(size_ratio(size, self._clear_size)))
         doubt += (CONTRAST_DOUBT + SPOT_DOUBT * (abs(size) < SPOT_SPAN)) * abs(math.log(fade))
@@ -223,7 +223,7 @@ class Target:
         size, pace = self.size / scene.zoom, 1.0
         self.clear += (over_frames(CLEAR_RATE) if found else CLEAR_RATE) * (bool(found) - self.clear)
         if self._palette_fits(scene):
-            self._palette.learn(scene.chip, look.position, self.size)
+            self._palette.learn(scene.thumbnail, look.position, self.size)
         if found and self.clear > 0.15 and (self.is_spot or found.prominence > SIZING_PROMINENCE):
             # A faint spot's outline would grow into the cloud behind it.
             blurred = mounted and self.is_spot and found.prominence < LONE_PROMINENCE and abs(found.size) > FAINT_SPAN

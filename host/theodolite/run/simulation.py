@@ -1,0 +1,112 @@
+"""Assembles a run on the virtual range, whose frames go through the real engine and host."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from theodolite.mounts import Reading
+from theodolite.options import Options
+from theodolite.outputs import Destinations
+from theodolite.outputs.files import check_outputs
+from theodolite.run.engines import EngineSource, engine_for, setup_for
+from theodolite.run.outputs import Outputs
+from theodolite.run.scoring import Errors
+from theodolite.session import loop
+from theodolite.session.core import Output, Session
+from theodolite.session.events import Action, Event, Tick, Utc
+from theodolite.tracking.track import Estimate
+from theodolite_sim.range.aircraft import AircraftPass
+from theodolite_sim.range.rocket import RocketLaunch
+from theodolite_sim.range.satellite import SatellitePass
+from theodolite_sim.range.scenario import Scenario, Truth
+from theodolite_sim.scenes import FPS, HEIGHT, WIDTH
+
+SCENARIOS: dict[str, Callable[..., Scenario]] = {
+    "rocket": RocketLaunch,
+    "aircraft": AircraftPass,
+    "satellite": SatellitePass,
+}
+COUNTDOWN_S = 2.0
+
+
+class Simulation(EngineSource):
+    """An `EventSource`, and the mount too. A frame's reports reach the host one frame after its timestamp.
+
+    With `hold`, a rocket stays on its pad until someone has picked it.
+    """
+
+    def __init__(
+        self, scenario: Scenario, options: Options, pointing: dict[str, Any] | None = None, hold: bool = False
+    ) -> None:
+        self.scenario = scenario
+        self._held = scenario if hold and isinstance(scenario, RocketLaunch) else None
+        targets: Sequence[Sequence[float]] = [scenario.target] if scenario.target and not self._held else []
+        self.session = Session(setup_for(WIDTH, HEIGHT, targets, options, pointing=pointing or scenario.pointing()))
+        super().__init__(engine_for(self.session.setup))
+        self.truths: list[Truth] = []  # by frame
+        self.rows: list[Estimate] = []  # of target 0
+        self.pace: Callable[[float], Iterable[object]] = lambda _: ()
+        if self._held:
+            self._held.flight.launch_s = math.inf
+
+    def events(self) -> Iterator[Event]:
+        scenario = self.scenario
+        yield Tick(0.0) if scenario.utc_s is None else Utc(0.0, scenario.utc_s)
+        yield Action(0.0, "engage")
+        for frame in count():
+            stamp_s = round(frame / FPS, 6)
+            if stamp_s > scenario.duration_s:
+                return
+            for _ in self.pace(stamp_s):
+                yield Tick(stamp_s)
+            picture, truth = scenario.shoot(stamp_s)
+            self.truths.append(truth)
+            yield self.reading(stamp_s)
+            yield replace(self.expose(picture, stamp_s), now_s=round((frame + 1) / FPS, 6))
+
+    def reading(self, time_s: float) -> Reading:
+        return Reading(time_s, self.scenario.head.encoders)
+
+    def deliver(self, event: Event, output: Output) -> None:
+        super().deliver(event, output)
+        if output.mount:
+            self.scenario.head.command(event.now_s, output.mount.rates_deg_s)
+        for tracked in output.frames:
+            self.rows.append(row := tracked.rows[0])
+            if self._held and row.locked and abs(complex(row.x, row.y) - self.truths[-1].position) < row.height + 10:
+                self._held.flight.launch_s, self._held = row.time_s + COUNTDOWN_S, None
+
+    def truth(self, frame: int, target: int) -> dict[str, float]:
+        """The CSV's further columns."""
+        position, azimuth, elevation, *_ = self.truths[frame]
+        values = (math.nan,) * 4 if target else (position.real, position.imag, azimuth, elevation)
+        return dict(zip(("true_x", "true_y", "true_azimuth_deg", "true_elevation_deg"), values, strict=True))
+
+
+def simulate(
+    scenario: Scenario,
+    options: Options,
+    destinations: Destinations,
+    plot: Path | None = None,
+    seconds: float | None = None,
+    cued: bool = True,
+) -> None:
+    """Says on standard error how well it went."""
+    pointing = scenario.pointing()
+    source = Simulation(scenario, options, pointing if cued else {"station": pointing["station"]}, destinations.console)
+    check_outputs([path for path in (plot, destinations.out, destinations.stats, destinations.record) if path], [])
+    with Outputs(
+        destinations, source.session, lambda: source.picture, live=destinations.console, truth=source.truth, fps=FPS
+    ) as outputs:
+        if outputs.console:
+            source.pace = outputs.console.pace
+        frames = math.ceil(seconds * FPS) if seconds else None
+        loop.run(source, source.session, [outputs], None, outputs.actions, frames, outputs.stats)
+    errors = Errors(source.rows, source.truths, scenario.lens.field_deg)
+    print(errors.summary(), file=sys.stderr)
+    if plot:
+        errors.plot(plot)

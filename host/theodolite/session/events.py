@@ -1,0 +1,82 @@
+"""All that can happen to a session. `now_s` is when, on the clock of the frames' `time_s`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from theodolite.mounts import Reading
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """Time has passed, and nothing else."""
+
+    now_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    now_s: float
+    data: bytes  # from the link
+    whole: bool = False  # an engine's word that its frames so far were sound and that all their reports have come
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """The device is met for the first time, or again after a fault. Nothing that was known of its state holds."""
+
+    now_s: float
+    clock_us: int  # what its own counter read at `now_s`
+
+
+@dataclass(frozen=True, slots=True)
+class Utc:
+    now_s: float
+    utc_s: float  # the Unix time at `now_s`
+    rate: float = 1.0  # true seconds in each of the device's
+
+    def at(self, time_s: float) -> float:
+        return self.utc_s + self.rate * (time_s - self.now_s)
+
+
+@dataclass(frozen=True, slots=True)
+class ExposureChanged:
+    """What the camera has been set to."""
+
+    now_s: float
+    exposure_s: float
+    gain: float
+    automatic: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that the operator should know."""
+
+    now_s: float
+    text: str
+
+
+ActionName = Literal["pick", "nudge", "release", "engage", "stop", "jog", "exposure", "record"]
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """What the operator did.
+
+    | name | values |
+    |---|---|
+    | pick | a box X,Y,W,H or a point X,Y, in `frame`; with no frame, in the latest |
+    | nudge | pixels right and down |
+    | jog | a share of top speed for each axis |
+    | exposure | milliseconds and gain; none, for automatic |
+    | record | 1 or 0 |
+    """
+
+    now_s: float
+    name: ActionName
+    values: tuple[float, ...] = ()
+    target: int = 0
+    frame: int | None = None
+
+
+Event = Tick | Received | Restart | Utc | ExposureChanged | Notice | Reading | Action

@@ -1,0 +1,134 @@
+"""Where a target is expected: a table of angles, or a satellite's two-line elements."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from theodolite.errors import InputError
+from theodolite.media.user_files import read_table, read_text
+from theodolite.sky import Pair
+from theodolite.sky.chart import angles, direction
+from theodolite.station import Site
+
+MAX_BYTES = 20_000_000
+MAX_SECONDS = 1e6
+MAX_ELEMENT_AGE_DAYS = 30
+ELEMENT_COLUMNS = 69
+
+
+class Cue(Protocol):
+    in_utc: bool  # its times are Unix times, and not seconds since the mount was first engaged
+
+    def angles(self, time_s: float) -> Pair:
+        """Azimuth and elevation, without refraction."""
+
+    def problem(self, time_s: float) -> str:
+        """Why it cannot be followed now, if it cannot."""
+
+
+class TableCue:
+    """A smooth curve through the rows. Before the first and after the last, it waits there."""
+
+    def __init__(self, in_utc: bool, times: list[float], azimuths: list[float], elevations: list[float]) -> None:
+        from scipy.interpolate import Akima1DInterpolator
+
+        self.in_utc, self._first, self._last = in_utc, times[0], times[-1]
+        rows = np.c_[np.unwrap(azimuths, period=360), elevations]
+        self._curve = Akima1DInterpolator(np.subtract(times, self._first), rows, method="makima")
+
+    def angles(self, time_s: float) -> Pair:
+        azimuth, elevation = self._curve(min(max(time_s, self._first), self._last) - self._first).tolist()
+        return azimuth, elevation
+
+    def problem(self, time_s: float) -> str:
+        return f"the cue ended {time_s - self._last:.0f} s ago" if self.in_utc and time_s > self._last else ""
+
+
+class OrbitCue:
+    """SGP4 is too slow to run for each command, so it is run for whole seconds and a cubic goes between."""
+
+    in_utc = True
+
+    def __init__(self, lines: list[str], site: Site) -> None:
+        from skyfield.api import EarthSatellite, load, wgs84
+
+        self._scale = load.timescale(builtin=True)
+        satellite = EarthSatellite(*lines, ts=self._scale)
+        self._epoch_s = satellite.epoch.utc_datetime().timestamp()
+        self._sight = satellite - wgs84.latlon(site.latitude_deg, site.longitude_deg, site.height_m)
+        self._knot = lru_cache(maxsize=64)(self._place)
+
+    def _place(self, second: int) -> complex:
+        days, seconds = divmod(second, 86400)
+        elevation, azimuth, _ = self._sight.at(self._scale.utc(1970, 1, 1 + days, 0, 0, seconds)).altaz()
+        return direction(float(azimuth.degrees), float(elevation.degrees))
+
+    def angles(self, time_s: float) -> Pair:
+        second = math.floor(time_s)
+        t, (a, b, c, d) = time_s - second, (self._knot(second + n) for n in (-1, 0, 1, 2))
+        outer = t * (t - 1) * (d * (t + 1) - a * (t - 2)) / 6
+        azimuth, elevation = angles(outer + (t + 1) * (t - 2) * (b * (t - 1) - c * t) / 2)
+        return azimuth, max(elevation, 0.0)
+
+    def problem(self, time_s: float) -> str:
+        age = abs(time_s - self._epoch_s) / 86400
+        if age > MAX_ELEMENT_AGE_DAYS:
+            return f"the TLE's epoch is {age:.0f} days from now; fetch a fresh one"
+        return "the TLE gives no orbit for now" if math.isnan(self.angles(time_s)[0]) else ""
+
+
+def make_cue(values: dict[str, Any], site: Site | None) -> Cue:
+    """From what `load_cue` gave."""
+    if "tle" not in values:
+        return TableCue(**values)
+    if site is None:
+        raise InputError("a TLE needs a [site] in the station file")
+    return OrbitCue(values["tle"], site)
+
+
+def _elements(path: Path, lines: list[str]) -> dict[str, Any]:
+    if [line[0] for line in lines] != ["1", "2"]:
+        raise InputError(f"{path}: must hold lines 1 and 2 of one satellite, but has {len(lines)} such lines")
+    for line in lines:
+        if len(line) != ELEMENT_COLUMNS:
+            raise InputError(
+                f"{path}: TLE line {line[0]} has {len(line)} columns, not 69; keep its spaces as they were"
+            )
+        if str(sum(int(sign) if sign in "0123456789" else sign == "-" for sign in line[:-1]) % 10) != line[-1]:
+            raise InputError(f"{path}: TLE line {line[0]} fails its checksum")
+    if lines[0][2:7] != lines[1][2:7]:
+        raise InputError(f"{path}: the two TLE lines are of different satellites")
+    return {"tle": lines}
+
+
+def _table(path: Path) -> dict[str, Any]:
+    required = {"azimuth_deg": ["azimuth", "az"], "elevation_deg": ["elevation", "el", "altitude", "alt"]}
+    table = read_table(path, required, {"utc": ["time_utc", "utc_time"], "time_s": ["time", "seconds", "t"]})
+    column = "utc" if "utc" in table else "time_s"
+    if column not in table:
+        raise InputError(f"{path}: has no column time_s or utc")
+    if len(table) < 2:
+        raise InputError(f"{path}: a cue needs at least two rows")
+    in_utc = column == "utc" or ":" in table.texts(column)[0]
+    times = table.utc_seconds(column) if in_utc else table.numbers(column)
+    azimuths, elevations = table.numbers("azimuth_deg"), table.numbers("elevation_deg")
+    for wrong, problem in (
+        ((times > MAX_SECONDS) & (not in_utc), "the time is in seconds from engaging; give dates as ISO 8601"),
+        (np.diff(times, prepend=-np.inf) <= 0, "the time is not later than the one before"),
+        (np.abs(azimuths) > 720, "the azimuth is beyond 720 degrees"),
+        (np.abs(elevations) > 90, "the elevation is beyond 90 degrees"),
+    ):
+        if wrong.any():
+            raise table.error(int(wrong.argmax()), problem)
+    columns = {"times": times, "azimuths": azimuths, "elevations": elevations}
+    return {"in_utc": in_utc} | {name: np.asarray(column).tolist() for name, column in columns.items()}
+
+
+def load_cue(path: Path) -> dict[str, Any]:
+    """As plain values, which a recording can hold."""
+    lines = [line.strip() for line in read_text(path, MAX_BYTES).replace("\xa0", " ").splitlines()]
+    elements = [line for line in lines if line[:2] in ("1 ", "2 ") and len(line.split()) > 6]
+    return _elements(path, elements) if elements else _table(path)

@@ -1,0 +1,19 @@
+"""Finding a target that nobody has pointed out."""
+
+from typing import Protocol
+
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+from theodolite.motion import Sighting
+
+
+class Finder(Protocol):
+    """Uses the device's windows until it has `sightings` of a target of about `size`, oldest first."""
+
+    sightings: list[Sighting]
+    size: complex
+    size_is_known: bool
+
+    def plan(self) -> list[Program]: ...
+
+    def observe(self, report: Report, program: Program) -> None: ...

@@ -1,0 +1,30 @@
+"""The launch cue: a rocket that vanishes where it has been standing is taken to have lifted off."""
+
+from theodolite.sky.chart import separation_deg
+from theodolite.tracking.courses import GRAVITY, Launch
+from theodolite.tracking.sky_motion import SkyMotion
+from theodolite.tracking.track import TargetTrack
+
+ARMING_S = 0.4  # of unbroken lock; the slew that centres a rocket may blur it away for a moment
+MISSES, VANISHED, WAIT_S = 2, 0.25, 1.0  # frames, confidence and seconds
+REACH = 0.05  # fields of view; a rocket that is seen further from its pad has left it
+
+
+class Pad:
+    def __init__(self, motion: SkyMotion, acceleration_g: float, distance_m: float) -> None:
+        self.motion, self.occupied = motion, True
+        self._place, self._climb = motion.seen_at, acceleration_g * GRAVITY / distance_m
+        self._steady_s: float | None = None
+
+    def watch(self, now_s: float, track: TargetTrack, period_s: float, field_deg: float) -> None:
+        motion, missed = self.motion, track.missed
+        self.occupied &= separation_deg(self._place, motion.seen_at) < REACH * field_deg
+        if not self.occupied:
+            return
+        armed = self._steady_s is not None and motion.seen_s - self._steady_s >= ARMING_S
+        if not missed:
+            self._steady_s = now_s if self._steady_s is None else self._steady_s
+        elif not armed or now_s - motion.seen_s > WAIT_S:
+            self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
+        elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
+            motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb)

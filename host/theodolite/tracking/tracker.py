@@ -1,0 +1,169 @@
+"""Shares the device's windows among the targets, and hands each its reports. It never sees a picture."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from theodolite.errors import InputError
+from theodolite.link.commander import Program
+from theodolite.link.decoder import Report
+from theodolite.methods.auto.method import Auto
+from theodolite.methods.base import Method
+from theodolite.methods.box import Box
+from theodolite.methods.gilbert import Gilbert
+from theodolite.methods.gmm import Gmm
+from theodolite.methods.hog import Hog
+from theodolite.methods.meanshift import MeanShift
+from theodolite.methods.plume import Plume
+from theodolite.methods.states import State
+from theodolite.motion import MotionFilter
+from theodolite.motion.blend import LinearQuadratic
+from theodolite.motion.kalman import Kalman
+from theodolite.options import Options
+from theodolite.tracking.finders import Finder
+from theodolite.tracking.track import Estimate, TargetTrack
+from theodolite_hdl.protocol.registers import WINDOWS
+from theodolite_hdl.protocol.reports import Kind
+
+METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {
+    "auto": Auto,
+    "gilbert": Gilbert,
+    "gmm": Gmm,
+    "meanshift": MeanShift,
+    "hog": Hog,
+}
+Predictor = Callable[[complex, float, float], MotionFilter]  # from a position, its sigma and the field of view
+PREDICTORS: dict[str, Predictor] = {"kalman": Kalman, "paper": LinearQuadratic}
+PLUME_REACH = 1.5  # target sizes; smoke further back has been left behind
+PLUME_CONFIDENCE = 0.2  # how far a plume's motion is trusted as that of its hidden target
+
+
+class Duty(NamedTuple):
+    """Whom a window works for in a commit, and all the programs that this owner has in it."""
+
+    owner: TargetTrack | Finder | None
+    programs: Sequence[Program]
+
+    def program(self, window: int) -> Program:
+        return self.programs[window % len(self.programs)]
+
+
+class Tracker:
+    """`motion` may give a target's filter, in place of the one that the options name."""
+
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        options: Options,
+        credit: int,
+        motion: Predictor | None = None,
+    ) -> None:
+        if options.plume and options.method != "gilbert":
+            raise InputError(f"only the gilbert method has a plume class, not {options.method}")
+        self.tracks: dict[int, TargetTrack] = {}  # by target
+        self.finder: Finder | None = None  # looks for target 0 while there is no track
+        self.frame_s = 0.0  # the measured time between frames
+        self._width, self._height, self._options, self._credit = width, height, options, credit
+        self._motion = motion or PREDICTORS[options.predictor]
+        self._plume_offset = 0j
+
+    def pick(self, target: int, box: Box, time_s: float | None) -> None:
+        """Follow what was in `box` at `time_s`. With no time, `begin` gives it later."""
+        if not 0 <= target < WINDOWS - self._options.plume:
+            raise InputError(f"give one or two targets, or one and its plume; got {target + 1 + self._options.plume}")
+        methods = {target: METHODS[self._options.method](box, self._width, self._height, WINDOWS)}
+        if self._options.plume and isinstance(source := methods[target], Gilbert):
+            methods[1] = Plume(source)
+        for number, method in methods.items():
+            method.credit = self._credit
+            self.tracks[number] = TargetTrack(method, self._new_motion(box.centre, box.sigma, time_s))
+        self.finder = None
+        self._share_windows()
+
+    def _new_motion(self, position: complex, sigma: float, time_s: float | None) -> MotionFilter:
+        motion = self._motion(position, sigma, max(self._width, self._height))
+        if time_s is not None:
+            motion.restart(time_s, position, sigma)
+        return motion
+
+    def forget_motion(self, time_s: float) -> None:
+        """Each target is looked for where it was last seen."""
+        for track in self.tracks.values():
+            track.motion = self._new_motion(track.held.position, track.method.box.sigma, time_s)
+
+    def release(self, target: int) -> None:
+        self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}
+        self._share_windows()
+
+    def _share_windows(self) -> None:
+        self.tracks = dict(sorted(self.tracks.items()))
+        for track in self.tracks.values():
+            track.method.windows = WINDOWS // len(self.tracks)
+
+    def begin(self, time_s: float) -> None:
+        """The first frame has come."""
+        for track in self.tracks.values():
+            track.motion.restart(time_s, track.method.box.centre, track.method.box.sigma)
+
+    def plan(self, time_s: float) -> list[Duty]:
+        """One for each window, for the frame at `time_s`."""
+        if not self.tracks:
+            return [Duty(self.finder, self.finder.plan() if self.finder else [Program()])] * WINDOWS
+        duties = []
+        for track in self.tracks.values():
+            planned, windows = track.method.plan(track.situation(time_s, self.frame_s)), track.method.windows
+            duties += [Duty(track, planned + [Program()] * (windows - len(planned)))] * windows
+        return duties
+
+    def observe(self, report: Report, duty: Duty, age: int) -> None:
+        program = duty.program(report.window)
+        if report.kind is Kind.SHARPNESS or (report.kind is Kind.HISTOGRAMS and not program.window.histograms):
+            return  # a gauge's, and not the owner's
+        if isinstance(duty.owner, TargetTrack):
+            duty.owner.observe(report, duty.programs, age, self.frame_s)
+        elif duty.owner and duty.owner is self.finder:
+            duty.owner.observe(report, program)
+
+    def early_position(self, report: Report, duty: Duty) -> complex | None:
+        """Where an urgent report shows target 0."""
+        track = self.tracks.get(0)
+        if track is None or duty.owner is not track or report.kind not in (Kind.FIX, Kind.PEAKS):
+            return None
+        situation = track.situation(report.time_s, self.frame_s)._replace(programs=duty.programs)
+        return track.method.early_position(report, duty.program(report.window), situation)
+
+    def end_frame(self, frame: int, time_s: float) -> list[Estimate]:
+        """All of the frame's reports have been observed."""
+        if self.finder and self.finder.sightings:
+            self._take_over(self.finder)
+        if self._options.plume and self.tracks:
+            self._tie_plume_to_target(frame, time_s)
+        targets = range(max(self.tracks, default=int(self._options.plume)) + 1)
+        return [
+            self.tracks[n].estimate(frame, time_s, n) if n in self.tracks else Estimate.unknown(frame, time_s, n)
+            for n in targets
+        ]
+
+    def _take_over(self, finder: Finder) -> None:
+        first, *later = finder.sightings
+        position = finder.sightings[-1].position
+        box = Box(position, finder.size.real, finder.size.imag, from_point=not finder.size_is_known)
+        self.pick(0, box, None)
+        for track in self.tracks.values():
+            track.motion.restart(*first, box.sigma)
+            for sighting in later:
+                if not track.motion.correct(*sighting, box.sigma / 2, 1.0):
+                    track.motion.restart(*sighting, box.sigma)
+
+    def _tie_plume_to_target(self, frame: int, time_s: float) -> None:
+        """Whichever of the two is held carries the other."""
+        target, plume = self.tracks.values()
+        seen, plume_seen = (track.estimate(frame, time_s, n).locked for n, track in self.tracks.items())
+        here, there = (track.motion.predict(time_s) for track in (target, plume))
+        size = max(target.method.box.width, target.method.box.height)
+        if seen and plume_seen and abs(there.position - here.position) < PLUME_REACH * size:
+            self._plume_offset = there.position - here.position
+        elif plume_seen and not seen and target.state is not State.ACQUISITION:
+            target.motion.correct(time_s, there.position - self._plume_offset, size / 4, PLUME_CONFIDENCE)
+        elif seen and here.velocity:
+            plume.motion.restart(time_s, here.position - size * here.velocity / abs(here.velocity), size / 4)
