@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 
 from theodolite.errors import InputError
 from theodolite.media.clips import Clip
-from theodolite.options import CHOICES, Options
-from theodolite.run.engines import Run
+from theodolite.methods import METHODS
+from theodolite.options import Options
+from theodolite.run.library import Run
 from theodolite_sim.scenes import picture_of
 
 FPS = 30
@@ -145,7 +146,7 @@ def score_clip(folder: Path, trackers: Sequence[str], conditions: Sequence[str],
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of clip folders, each with groundtruth.txt and video.mp4 or img/")
-    parser.add_argument("--trackers", nargs="+", choices=[*CHOICES["method"], *PEERS], default=["auto", *PEERS])
+    parser.add_argument("--trackers", nargs="+", choices=[*METHODS, *PEERS], default=["auto", *PEERS])
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     parser.add_argument("--seed", default="", help="for other hidden intervals")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="clips at once; 1 gives the truest times")

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -27,9 +26,11 @@ from theodolite.mounts.opening import open_mount
 from theodolite.options import CameraOptions, Options
 from theodolite.outputs import Destinations
 from theodolite.run.outputs import Outputs
-from theodolite.session import loop
-from theodolite.session.core import Output, Session, Tracked
+from theodolite.session.core import Session
 from theodolite.session.events import Action, Event, Restart
+from theodolite.session.loop import Loop
+from theodolite.session.results import Output, Tracked
+from theodolite.tracking.pointing import Pointing
 from theodolite.tracking.track import TargetTrack
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_sim.model_board.board import ModelBoard
@@ -41,7 +42,7 @@ SIDE, RADIUS, TURN_S, FIELD_DEG, STEPS_PER_DEG = 12, 60, 6.0, 10.0, 1000.0
 AXIS = {"max_rate_deg_s": 90.0, "max_acceleration_deg_s2": 400.0, "travel_deg": [-80.0, 80.0]}
 AXIS |= {"steps_per_deg": STEPS_PER_DEG}
 MOUNT = {"driver": "steppers", "delay_s": 0.001, "first": AXIS, "second": AXIS}
-POINTING = {"station": {"format": 1, "camera": {"field_deg": FIELD_DEG}, "mount": MOUNT}}
+POINTING = Pointing.model_validate({"station": {"format": 1, "camera": {"field_deg": FIELD_DEG}, "mount": MOUNT}})
 SETTLING_FRAMES = 30
 
 
@@ -96,7 +97,7 @@ def _serve(pipe: Connection, fps: float | None) -> None:
 class _Run:
     """After `track`, `frames`, `written` and `truths` are by the device's timestamp."""
 
-    def __init__(self, source: BoardSource, method: str, pointing: dict[str, Any] | None) -> None:
+    def __init__(self, source: BoardSource, method: str, pointing: Pointing | None) -> None:
         width, height = source.camera.mode[:2]
         box = (width - SIDE) / 2 - 2, (height - SIDE) / 2 - 2, SIDE + 4, SIDE + 4
         self.source, self.session = source, Session(source.setup([box], Options(method), pointing=pointing))
@@ -123,7 +124,7 @@ class _Run:
             with Outputs(files, self.session, live=True) as outputs:
                 outputs.actions.put(Action(0.0, "engage"))
                 start_s = time.process_time()
-                loop.run(self.source, self.session, [outputs, self._note], mount, outputs.actions, frames)
+                Loop(self.source, self.session, [outputs, self._note], mount, outputs.actions, frames).run()
                 return (time.process_time() - start_s) / frames
 
     @property
@@ -134,7 +135,7 @@ class _Run:
 
 
 @contextmanager
-def _running(mode: str, method: str, fps: float | None, pointing: dict[str, Any] | None) -> Iterator[_Run]:
+def _running(mode: str, method: str, fps: float | None, pointing: Pointing | None) -> Iterator[_Run]:
     cv2.setNumThreads(1)  # as the command line does
     pipe, theirs = multiprocessing.Pipe()
     board = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, fps), daemon=True)
@@ -151,8 +152,8 @@ def fix_to_command(method: str = "auto", frames: int = 600) -> dict[str, float]:
     """At 640x480 and 62 frames/s: from a frame's first fix or peaks to the write of the first command that uses it."""
     commanded: dict[int, float] = {}
     with _running("640x480", method, None, POINTING) as run:
-        assert run.session.pointer
-        steer: Callable[..., Command] = run.session.pointer.steer
+        assert run.session.mount_loop
+        steer: Callable[..., Command] = run.session.mount_loop.steer
         newest_s = [0.0]
 
         def noting_steer(now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> Command:
@@ -165,10 +166,10 @@ def fix_to_command(method: str = "auto", frames: int = 600) -> dict[str, float]:
             run.source.link.port.write(data)
             commanded.setdefault(run.stamp(newest_s[0]), time.perf_counter())
 
-        run.session.pointer.steer = noting_steer  # type: ignore[method-assign,assignment]
-        with open_mount(POINTING, run.source.clock, noting_write) as mount:
+        run.session.mount_loop.steer = noting_steer  # type: ignore[method-assign,assignment]
+        with open_mount(POINTING.station, run.source.clock, noting_write) as mount:
             cpu_s = run.track(frames, mount)
-        engaged = run.session.pointer.mode == "tracking"
+        engaged = run.session.mount_loop.pointer.mode == "tracking"
     delays = [1e3 * (commanded[stamp] - run.written[stamp]) for stamp in run.held if stamp in commanded]
     median, worst = np.percentile(delays, [50, 99]).tolist()
     held = engaged * len(run.held) / (frames - SETTLING_FRAMES)

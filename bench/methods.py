@@ -12,7 +12,7 @@ import numpy as np
 
 from theodolite.methods.meanshift import MeanShift
 from theodolite.options import Options
-from theodolite.run.engines import Run
+from theodolite.run.library import Run
 from theodolite_sim import scenes, trials
 from theodolite_sim.scenes import FPS, Shot
 

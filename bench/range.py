@@ -7,6 +7,7 @@ python bench/range.py --tune rocket   # the search for the PI loop's gains
 import argparse
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -14,14 +15,17 @@ import cv2
 import numpy as np
 
 from theodolite.control.pointer import Pointer
-from theodolite.motion import Sighting
 from theodolite.mounts import Pair
 from theodolite.options import Options
+from theodolite.run.scenarios import SCENARIOS, make_scenario
 from theodolite.run.scoring import Errors, Score
-from theodolite.run.simulation import SCENARIOS, Simulation
-from theodolite.session import loop
+from theodolite.run.simulation import Simulation
+from theodolite.session.loop import Loop
 from theodolite.tracking.courses import Launch
-from theodolite.tracking.track import TargetTrack
+from theodolite.tracking.pointing import Pointing
+from theodolite.tracking.sky_tracker import SkyTracker
+from theodolite.tracking.statement import TrackStatement
+from theodolite.tracking.tracker import Tracker
 from theodolite_sim.range.camera import MIDDLE
 from theodolite_sim.range.satellite import SatellitePass
 from theodolite_sim.range.scenario import Scenario
@@ -39,11 +43,13 @@ class PiPointer(Pointer):
     """
 
     gains: Pair
+    tracker: Tracker
+    sky: SkyTracker
     _integral = 0j
     _taken_s = 0.0
 
-    def _rates(self, now_s: float, track: TargetTrack | None, early_position: Sighting | None) -> Pair:
-        ours = super()._rates(now_s, track, early_position)
+    def _follow(self, now_s: float, statement: TrackStatement) -> Pair:
+        ours, track = super()._follow(now_s, statement), self.tracker.tracks.get(0)
         elapsed_s, self._taken_s = now_s - self._taken_s, now_s
         if track and isinstance(getattr(track.motion, "course", None), Launch):
             self._integral = complex(*ours)
@@ -51,7 +57,7 @@ class PiPointer(Pointer):
         error = 0j
         if track and not track.missed:
             off = (track.held.position - MIDDLE) * self.pose.lens().pixel_deg
-            error = complex(off.real / math.cos(math.radians(self.boresight(now_s)[1])), -off.imag)
+            error = complex(off.real / math.cos(math.radians(self.sky.boresight(now_s)[1])), -off.imag)
         self._integral += self.gains[1] * error * elapsed_s
         rates = self._integral + self.gains[0] * error
         return rates.real, rates.imag
@@ -61,12 +67,13 @@ def fly(scenario: Scenario, control: str = "ours", gains: Pair = (0, 0), seconds
     pointing: dict[str, Any] = scenario.pointing()
     if control == "no cue":
         del pointing["launch"]
-    source = Simulation(scenario, Options(predictor="paper" if control == "paper" else "kalman"), pointing)
+    source = Simulation(scenario, Options(predictor="paper" if control == "paper" else "kalman"), Pointing(**pointing))
     if control == "PI":
-        pointer = source.session.pointer
-        assert pointer
-        pointer.__class__, vars(pointer)["gains"] = PiPointer, gains
-    loop.run(source, source.session, frames=round(seconds * FPS) if seconds else None)
+        loop = source.session.mount_loop
+        assert loop
+        loop.pointer = pointer = PiPointer(loop.pose, loop.sky.cue)
+        pointer.gains, pointer.tracker, pointer.sky = gains, source.session.tracker, loop.sky
+    Loop(source, source.session, frames_left=round(seconds * FPS) if seconds else None).run()
     return Errors(source.rows, source.truths, scenario.lens.field_deg).score()
 
 
@@ -94,12 +101,13 @@ def row(name: str, control: str, scores: Sequence[Score]) -> str:
 def tune(name: str, seeds: range) -> None:
     """The rocket's gains are chosen on its first seconds, where nearly all of the error is."""
     for gains in product(PROPORTIONAL, INTEGRAL):
-        scores = [fly(SCENARIOS[name](seed), "PI", gains, 4 if name == "rocket" else None) for seed in seeds]
+        scores = [fly(make_scenario(name, seed), "PI", gains, 4 if name == "rocket" else None) for seed in seeds]
         print(row(name, f"PI {gains}", scores), flush=True)
 
 
 def main() -> None:
-    scenarios: dict[str, Callable[[int], Scenario]] = SCENARIOS | {
+    scenarios: dict[str, Callable[[int], Scenario]] = {
+        **{name: partial(make_scenario, name) for name in SCENARIOS},
         "whole pass": lambda seed: SatellitePass(seed, duration_s=240),
         "alt-az pass": lambda seed: SatellitePass(seed, duration_s=80, equatorial=False),
     }

@@ -20,7 +20,7 @@ import latency
 import numpy as np
 
 from theodolite.media.video_writer import VideoWriter
-from theodolite.options import CHOICES
+from theodolite.methods import METHODS
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_sim import scenes
 
@@ -120,7 +120,7 @@ def commands(args: argparse.Namespace) -> Rows:
     yield "`--help`", "0.3 s", f"{min(_command('--help') for _ in range(5)):.2f} s"
     large, small = _clip("4k.mp4", 6, 300), _clip("vga.mp4", 1, 300)
     yield "`track`, 10 s of 4K at 30", "10 s", f"{_command(large):.1f} s"
-    for method in CHOICES["method"]:
+    for method in METHODS:
         yield f"`track --method {method}`, 10 s of VGA at 30", "", f"{_command(f'{small} --method {method}'):.1f} s"
     yield "`track --video`, the same", "", f"{_command(f'{small} --video out.mp4'):.1f} s"
     for seconds in (2, 20):

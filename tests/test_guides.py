@@ -4,9 +4,11 @@ import filecmp
 import re
 import shlex
 import socket
+import sys
 from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,8 +17,7 @@ from tests.host.boards import cable_to
 from tests.host.operating import BOX, centre, write_folder
 from theodolite.cli import main
 from theodolite.media.video_writer import VideoWriter
-from theodolite.options import CHOICES
-from theodolite.tracking.tracker import METHODS
+from theodolite.methods import METHODS
 from theodolite_boards.catalogue import BOARDS
 from theodolite_sim.model_board.cable import on_terminal
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight
@@ -92,7 +93,7 @@ def test_the_example_mount_speaks_its_protocol(examples):
 
 
 def test_the_example_method_tracks(examples, tmp_path, monkeypatch):
-    monkeypatch.setitem(METHODS, "dark", examples["Dark"])
-    monkeypatch.setitem(CHOICES, "method", ("dark",))
+    monkeypatch.setitem(sys.modules, "dark", SimpleNamespace(**examples))
+    monkeypatch.setitem(METHODS, "dark", "dark:Dark")
     *_, last = theodolite.track(write_folder(tmp_path / "clip", 30), BOX, method="dark")
     assert last.locked and complex(last.x, last.y) == pytest.approx(centre(29), abs=1)

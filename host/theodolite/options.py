@@ -7,7 +7,6 @@ from os import PathLike
 from theodolite.errors import InputError
 
 CHOICES = {
-    "method": ("auto", "gilbert", "gmm", "meanshift", "hog"),
     "engine": ("model", "rtl"),
     "predictor": ("kalman", "paper"),
 }
@@ -15,7 +14,7 @@ CHOICES = {
 
 @dataclass(frozen=True)
 class Options:
-    method: str = "auto"
+    method: str = "auto"  # one of `methods.METHODS`
     engine: str = "model"
     predictor: str = "kalman"
     plume: bool = False
@@ -57,3 +56,12 @@ class CameraOptions:
                 raise InputError(f"the {name} must be a number above 0, not {value:g}")
         if self.gain != 1 and self.exposure_ms is None:
             raise InputError("a fixed gain needs a fixed exposure too")
+
+
+@dataclass(frozen=True)
+class CameraChoice:
+    """The camera of a live run: a webcam if one is named, and otherwise a board's."""
+
+    webcam: str | None
+    port: str | None
+    options: CameraOptions

@@ -4,7 +4,7 @@ import re
 import tomllib
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -170,9 +170,17 @@ class Station(_Table):
         return self
 
 
+Model = TypeVar("Model", bound=BaseModel)
+
+
 def checked_station(values: dict[str, Any], source: object) -> Station:
+    return validated(Station, values, source)
+
+
+def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
+    """Raises an `InputError` of one line, which names `source` and the key at fault."""
     try:
-        return Station.model_validate(values)
+        return model.model_validate(values)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

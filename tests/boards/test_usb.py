@@ -10,7 +10,8 @@ from amaranth.lib.wiring import In, Out
 from cocotb.clock import Clock
 from cocotb.triggers import Timer
 
-from theodolite.link.decoder import Decoder, LinkErrors
+from theodolite.link.decoder import Decoder
+from theodolite.link.parser import LinkErrors
 from theodolite_boards.catalogue import DIRECT_USB_IDS
 from theodolite_boards.usb import UsbSerial
 from theodolite_hdl.device import Device

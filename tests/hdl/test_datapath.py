@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from theodolite.link.decoder import Decoder, LinkErrors
+from theodolite.link.decoder import Decoder
+from theodolite.link.parser import LinkErrors
 from theodolite_hdl.datapath import Datapath
 from theodolite_hdl.link.receiver import Receiver
 from theodolite_hdl.protocol import registers

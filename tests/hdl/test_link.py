@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles, RisingEdge, Timer
 
-from theodolite.link.decoder import Decoder, LinkErrors
+from theodolite.link.decoder import Decoder
+from theodolite.link.parser import LinkErrors
 from theodolite_hdl.link.committer import Committer
 from theodolite_hdl.link.queue import MessageQueue
 from theodolite_hdl.link.receiver import Receiver

@@ -8,9 +8,9 @@ import numpy as np
 from theodolite.board.port import PortError
 from theodolite.board.source import BoardSource
 from theodolite.options import CameraOptions, Options
-from theodolite.session import loop
 from theodolite.session.core import Session
 from theodolite.session.events import Restart
+from theodolite.session.loop import Loop
 from theodolite_sim.model_board.board import ModelBoard
 from theodolite_sim.model_board.cable import Cable
 from theodolite_sim.sensors import SENSORS
@@ -88,7 +88,7 @@ class Live:
         self._end_s, before, queue = self.board.time_s + seconds, len(self.frames), SimpleQueue()
         for action in actions:
             queue.put(action)
-        loop.run(self, self.session, [self._observe], self.mount, queue)
+        Loop(self, self.session, [self._observe], self.mount, queue).run()
         return self.frames[before:]
 
     def counts(self):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theodolite.options import Options
-from theodolite.run.engines import Run
+from theodolite.run.library import Run
 from theodolite_sim.scenes import FPS
 
 

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from theodolite.options import Options
-from theodolite.run.engines import EngineSource, engine_for, setup_for
+from theodolite.run.engines import EngineSource, engine_for
 from theodolite.run.outputs import Outputs
-from theodolite.session import loop
 from theodolite.session.core import Session
+from theodolite.session.loop import Loop
+from theodolite.session.setup import Setup
 from theodolite_sim.picture import Picture
 
 WIDTH, HEIGHT, FPS = 320, 240, 30
@@ -38,7 +39,7 @@ def write_folder(folder, frames):
 
 def run(destinations, frames=40, *, actions=None, pictured=True, method="auto", frame_s=0.0, **more):
     """`actions` are by frame. Returns the session."""
-    session = Session(setup_for(WIDTH, HEIGHT, [BOX], Options(method=method)))
+    session = Session(Setup(WIDTH, HEIGHT, Options(method=method), [BOX]))
 
     def pictures():
         for frame in islice(count(), frames):
@@ -49,7 +50,7 @@ def run(destinations, frames=40, *, actions=None, pictured=True, method="auto", 
 
     source = EngineSource(engine_for(session.setup), pictures())
     with Outputs(destinations, session, (lambda: source.picture) if pictured else None, **more) as outputs:
-        loop.run(source, session, [outputs], actions=outputs.actions, stats=outputs.stats)
+        Loop(source, session, [outputs], actions=outputs.actions, stats=outputs.stats).run()
     return session
 
 

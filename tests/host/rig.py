@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from theodolite.control.pointer import Pointer
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method
 from theodolite.methods.box import Box
 from theodolite.mounts import Reading
+from theodolite.session.mount_loop import MountLoop
+from theodolite.tracking.pointing import Pointing
 from theodolite.tracking.track import TargetTrack
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_sim.range.camera import Lens
@@ -46,12 +47,13 @@ class Rig:
     def __init__(self, sight, values=None, mechanics=None, lens=None, facing=None, utc_s=None, **pointing):
         self.sight, self.lens, self.rng = sight, lens or Lens(10), np.random.default_rng(0)
         self.head = Head(mechanics or Mechanics(), self.rng, sight(0) if facing is None else facing)
-        self.pointer = Pointer({"station": values or station()} | pointing, 640, 480)
+        self.loop = MountLoop(Pointing(station=values or station(), **pointing), 640, 480)
+        self.pointer = self.loop.pointer
         self.track, self.frame, self.readout_s, self.read_every, self.gain = None, 0, 0.0, 1, 1
         self.off, self.rows, self.axes, self.rates, self.modes, self.boresights = [], [], [], [], [], []
         if utc_s:
-            self.pointer.set_utc(0, utc_s)
-        self.pointer.engage()
+            self.loop.set_utc(0, utc_s)
+        self.pointer.safety.engage()
 
     @property
     def time_s(self):
@@ -69,26 +71,26 @@ class Rig:
         pixel, exposed_s = self._pixel()
         seen = visible and 3 < pixel.real < 637 and 3 < pixel.imag < 477
         if seen and not self.track:
-            self.track = TargetTrack(Told(Box(pixel, 4, 4), 640, 480, 2), self.pointer.motion(pixel, 0.5, 640))
+            self.track = TargetTrack(Told(Box(pixel, 4, 4), 640, 480, 2), self.loop.sky.new_motion(pixel, 0.5, 640))
             self.track.motion.restart(self.time_s, pixel, 0.5)
         if self.track:
             noisy = pixel + complex(*self.rng.normal(0, 0.2, 2))
             self.track.method.measurement = Measurement(noisy, 4, 4, float(seen), 0.5, identified=True)
             self.track.observe(Report(Kind.FIX, 0, self.frame, self.time_s, 0, False, b""), [Program()], 0, FRAME_S)
-            self.rows.append((self.pointer.locate(self.track.estimate(self.frame, self.time_s, 0)), exposed_s))
+            self.rows.append((self.loop.sky.locate(self.track.estimate(self.frame, self.time_s, 0)), exposed_s))
 
     def run(self, seconds, visible=True, jog=None, hung=False):
         """Returns the target's distances from the boresight, in degrees."""
         for _ in range(count := round(seconds / FRAME_S)):
             self.head.run_until(self.time_s)
             if self.frame % self.read_every == 0:
-                self.pointer.read(Reading(self.time_s, (self.head.encoders[0] % 360, self.head.encoders[1])))
+                self.loop.read(Reading(self.time_s, (self.head.encoders[0] % 360, self.head.encoders[1])))
             self.head.run_until(now_s := self.time_s + FRAME_S)
             self._look(visible)
             if jog:
                 self.pointer.jog(now_s, *jog)
             if not hung:
-                self.rates.append(self.pointer.steer(now_s, self.track).rates_deg_s)
+                self.rates.append(self.loop.steer(now_s, self.track).rates_deg_s)
                 self.head.command(now_s, [self.gain * rate for rate in self.rates[-1]])
             self.boresights.append(self.head.attitude(self.time_s)[2])
             self.off.append(apart_deg(self.boresights[-1], self.sight(self.time_s)))

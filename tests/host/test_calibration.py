@@ -1,5 +1,6 @@
 import re
 import shutil
+from collections import Counter
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -11,11 +12,10 @@ from tests.host.rig import apart_deg, station
 from theodolite.calibration.north import align
 from theodolite.cli import main
 from theodolite.errors import InputError
-from theodolite.mounts import opening
 from theodolite.options import Options
 from theodolite.run import live
-from theodolite.run.engines import setup_for
 from theodolite.run.simulation import Simulation
+from theodolite.session.setup import Setup
 from theodolite.sky.chart import angles
 from theodolite.sky.geometry import Gimbal
 from theodolite.station import Landmark, checked_station, load_station
@@ -30,9 +30,10 @@ class RangeCamera(Simulation):
     """Stands in for a board and its motors."""
 
     clock = write = None
+    name, fps, counts, faults = "the range", 60.0, dict, Counter()
 
-    def setup(self, targets, options, unattended, **more):
-        return setup_for(640, 480, targets, options, **more)
+    def setup(self, targets, options, unattended, pointing):
+        return Setup(640, 480, options, targets, pointing=pointing)
 
 
 def calibrate(monkeypatch, path, scenario, *words):
@@ -41,7 +42,7 @@ def calibrate(monkeypatch, path, scenario, *words):
         yield RangeCamera(scenario, Options())
 
     monkeypatch.setattr(live, "open_camera", open_camera)
-    monkeypatch.setattr(opening, "open_mount", lambda *_: nullcontext())
+    monkeypatch.setattr(live, "open_mount", lambda *_: nullcontext())
     return main(["calibrate", "--station", str(path), "--engage", "--box", ",".join(map(str, scenario.target)), *words])
 
 

@@ -29,9 +29,11 @@ from theodolite.link.preview import Preview
 from theodolite.media.table import COLUMNS, rounded
 from theodolite.outputs import Destinations
 from theodolite.outputs.frame_view import FrameView
+from theodolite.run.hindsight import Hindsight
+from theodolite.run.pictures import EnginePicture
 from theodolite.run.replay import Replay
-from theodolite.session.core import Tracked
 from theodolite.session.events import Action
+from theodolite.session.results import Tracked
 from theodolite.tracking.track import Estimate
 from theodolite_sim.picture import Picture
 
@@ -49,17 +51,17 @@ class Bench:
     """A console with no loop behind it."""
 
     def __init__(self):
-        self.actions = SimpleQueue()
-        self.console = Console(ANY_PORT, self.actions)
+        self.actions, self.hindsight = SimpleQueue(), Hindsight()
+        self.console = Console(ANY_PORT, self.actions, self.hindsight.carry)
         (self.url,) = self.console.urls
 
     def show(self, frame, rotation_deg=0.0, **seen):
         row = replace(Estimate.unknown(frame, frame / 30, 0), rotation_deg=rotation_deg)
         tracked = Tracked(frame, row.time_s, None, [row], (), 0, [])
         table = [rounded({name: getattr(row, name) for name in COLUMNS})]
-        self.console.show(
-            [FrameView(WIDTH, HEIGHT, tracked, table, **seen or {"picture": Picture(luma(frame))})], True, STATUS.copy
-        )
+        view = FrameView(WIDTH, HEIGHT, tracked, table, **seen or {"picture": EnginePicture(Picture(luma(frame)))})
+        self.hindsight.keep(view)
+        self.console.show([view], True, STATUS.copy)
 
     def next(self, *, but=()):
         while (action := self.actions.get(timeout=10)) in but:

@@ -93,8 +93,8 @@ def test_the_prediction_moves_with_the_mounts_commanded_path():
 def test_an_early_position_steers_at_once_and_is_not_kept():
     rig = Rig(still())
     rig.run(1)
-    assert rig.pointer.steer(rig.time_s, rig.track, Sighting(rig.time_s, 340 + 240j)).rates_deg_s[0] > 3
-    assert abs(rig.pointer.steer(rig.time_s, rig.track).rates_deg_s[0]) < 0.5
+    assert rig.loop.steer(rig.time_s, rig.track, Sighting(rig.time_s, 340 + 240j)).rates_deg_s[0] > 3
+    assert abs(rig.loop.steer(rig.time_s, rig.track).rates_deg_s[0]) < 0.5
 
 
 def test_a_mount_that_is_seldom_read_and_has_few_rates_holds_its_target():
@@ -151,11 +151,11 @@ def test_it_coasts_along_a_curve_then_searches_and_finds_a_target_that_turned():
 
 def test_nothing_moves_until_it_is_engaged_and_a_jog_lapses():
     rig = Rig(still(), facing=unit(22, 21))
-    rig.pointer.stop()
+    rig.pointer.safety.stop()
     rig.run(0.5, jog=(1, 1))
-    assert set(rig.rates) == {(0, 0)} and not rig.pointer.steer(rig.time_s, rig.track).engaged
+    assert set(rig.rates) == {(0, 0)} and not rig.loop.steer(rig.time_s, rig.track).engaged
     rig.track = None
-    rig.pointer.engage()
+    rig.pointer.safety.engage()
     rig.run(0.1, visible=False, jog=(1, -1))
     assert rig.rates[-1] == (10, -10)
     rig.run(0.6, visible=False)
@@ -169,13 +169,13 @@ def test_a_mount_that_runs_away_or_falls_silent_is_disengaged(spoil, fault):
     rig = Rig(still(), facing=unit(17, 20))
     vars(rig).update(spoil)
     rig.run(2)
-    assert fault in rig.pointer.fault and rig.rates[-1] == (0, 0) and abs(rig.axes[-1][0] - 17) < 25
+    assert fault in rig.pointer.safety.fault and rig.rates[-1] == (0, 0) and abs(rig.axes[-1][0] - 17) < 25
 
 
 def test_with_a_site_nothing_moves_until_the_time_is_known():
     rig = Rig(still(), station(site=SITE), facing=unit(22, 21))
     rig.run(2)
-    assert set(rig.rates) == {(0, 0)} and "time is not known" in rig.pointer.fault
+    assert set(rig.rates) == {(0, 0)} and "time is not known" in rig.pointer.safety.fault
 
 
 def sun_distance(rig):
@@ -202,7 +202,7 @@ def test_no_jog_enters_the_suns_cone_even_if_the_host_hangs(seed):
         rig.run(rng.uniform(0.1, 0.6), visible=False, jog=(towards / abs(towards).max()).tolist())
         rig.head.command(rig.time_s + SILENCE_S, (0, 0))
         rig.run(0.9, visible=False, hung=True)
-    assert 15 < sun_distance(rig) < 25 and not rig.pointer.fault
+    assert 15 < sun_distance(rig) < 25 and not rig.pointer.safety.fault
 
 
 def test_a_slew_to_a_cue_goes_round_the_sun():
@@ -222,9 +222,9 @@ def test_a_cue_is_followed_until_lock_and_again_after_it():
     rig = Rig(lambda t: unit(351 + 4 * t, 30 + 10 * math.sin(t / 2)), facing=unit(320, 10), cue=cue)
     assert rig.run(2, visible=False)[-1] == pytest.approx(0.8, abs=0.15) and rig.modes[-1] == "cued"
     assert rig.run(2)[-1] < 0.05
-    assert rig.run(2.9, visible=False)[-1] < 0.5 and rig.modes[-1] == "cued" and not rig.pointer.wants_finder
+    assert rig.run(2.9, visible=False)[-1] < 0.5 and rig.modes[-1] == "cued" and not rig.loop.sky.given_up
     rig.run(0.5, visible=False)
-    assert rig.pointer.wants_finder and rig.modes[-1] == "searching"
+    assert rig.loop.sky.given_up and rig.modes[-1] == "searching"
 
 
 def test_a_launch_cue_needs_a_steady_lock_and_returns_to_the_pad_after_a_false_start():

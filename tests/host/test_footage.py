@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import theodolite
-from theodolite.options import CHOICES
+from theodolite.methods import METHODS
 
 FOOTAGE = Path(os.environ.get("THEODOLITE_FOOTAGE", Path(__file__).parents[3] / "shared" / "footage"))
 pytestmark = pytest.mark.skipif(not FOOTAGE.is_dir(), reason=f"no footage at {FOOTAGE}; set THEODOLITE_FOOTAGE")
@@ -29,7 +29,7 @@ def test_the_papers_method_holds_an_aircraft(name):
     assert follow(name, method="gilbert")[1] >= 0.95
 
 
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("name", "frames"), [("sky/v_airplane_044", 8), ("sky/ir_helicopter_022", 30)])
 def test_the_gateware_gives_the_models_track(name, frames, method):
     assert follow(name, frames, method=method, engine="rtl")[0] == follow(name, frames, method=method)[0]

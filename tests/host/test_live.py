@@ -13,9 +13,11 @@ from theodolite.cli import main
 from theodolite.errors import InputError
 from theodolite.mounts.opening import open_mount
 from theodolite.options import CameraOptions, Options
-from theodolite.run.engines import Run
-from theodolite.session.core import Session, Setup
+from theodolite.run.library import Run
+from theodolite.session.core import Session
 from theodolite.session.events import Action, ExposureChanged
+from theodolite.session.setup import Setup
+from theodolite.tracking.pointing import Pointing
 from theodolite_hdl.protocol.profile import LEAN_PROFILE
 from theodolite_sim.model_board.board import Flaw
 from theodolite_sim.model_board.cable import on_terminal, spoil
@@ -330,7 +332,7 @@ def test_the_boards_motors_centre_the_target_and_stop_when_it_is_reset():
         "steps_per_deg": 640.0,
     }
     mount = {"driver": "steppers", "delay_s": 0.001, "first": axis, "second": axis}
-    pointing = {"station": {"format": 1, "camera": {"field_deg": 10.0}, "mount": mount}}
+    pointing = Pointing(station={"format": 1, "camera": {"field_deg": 10.0}, "mount": mount})
 
     class Turning(Orbit):
         def position(self, *when):
@@ -339,9 +341,9 @@ def test_the_boards_motors_centre_the_target_and_stop_when_it_is_reset():
 
     cable = cable_to(scene=Turning())
     live = Live(cable, mode="320x240", pointing=pointing)
-    with open_mount(pointing, live.source.clock, live.source.write) as live.mount:
+    with open_mount(pointing.station, live.source.clock, live.source.write) as live.mount:
         row = live.run(1.2, Action(0, "engage"))[-1].rows[0]
         assert row.locked and math.hypot(row.dx, row.dy) < 2
         cable.board.reset()
         live.run(0.5)
-        assert not live.session.pointer.engaged and cable.board.motors.rates == pytest.approx([0, 0])
+        assert not live.session.mount_loop.pointer.safety.engaged and cable.board.motors.rates == pytest.approx([0, 0])

@@ -22,7 +22,7 @@ def test_gmm_holds_the_fast_speck_that_meanshift_loses(seed):
 
 def test_gmm_is_refitted_only_when_the_background_changes():
     def fits(shots):
-        return follow(shots, method="gmm").run.tracker.tracks[0].method.fits
+        return follow(shots, method="gmm").run.session.tracker.tracks[0].method.fits
 
     still = [next(trials.fast_speck(np.random.default_rng(0)))] * 60
     fading = [shot._replace(rgb=(shot.rgb * (1 + n / 150)).astype(np.uint8)) for n, shot in enumerate(still)]

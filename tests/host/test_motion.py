@@ -16,18 +16,17 @@ def settled(make, velocity=60 - 30j):
 
 def test_kalman_equals_the_matrix_equations_at_uneven_steps():
     rng = np.random.default_rng(0)
-    kalman = Kalman(1 + 2j, 3.0, 640, adaptive=False)
+    kalman = Kalman(1 + 2j, 3.0, 640)
     kalman.restart(0.0, 1 + 2j, 3.0)
     state, p, h, now = np.array([1 + 2j, 0]), np.diag(kalman.covariance[::2]), np.array([1.0, 0]), 0.0
-    for dt, confidence, shift in zip(*rng.uniform([[0.005], [0.1], [-2]], [[0.2], [1], [2]], (3, 50)), strict=True):
+    for dt, confidence in zip(*rng.uniform([[0.005], [0.1]], [[0.2], [1]], (2, 50)), strict=True):
         now += dt
         f = np.array([[1, dt], [0, 1]])
-        state = f @ state + [shift, 0]
+        state = f @ state
         p = f @ p @ f.T + kalman.q * np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
         z = state[0] + complex(*rng.normal(0, 1, 2))
         gain = p @ h / (h @ p @ h + 1.5**2 / confidence)
         state, p = state + gain * (z - state[0]), p - np.outer(gain, h @ p)
-        kalman.control(shift)
         assert kalman.correct(now, z, 1.5, confidence)
         assert kalman.predict(now)[:3] == pytest.approx((*state, np.sqrt(p[0, 0])))
 
@@ -52,13 +51,6 @@ def test_a_doubtful_measurement_counts_for_less(make):
         return motion.predict(31 / 30).position.real - 62
 
     assert 0 < pull(0.1) < pull(1.0) / 2
-
-
-@FILTERS
-def test_the_mounts_motion_shifts_the_prediction_and_not_the_velocity(make):
-    motion = settled(make)
-    motion.control(-40j)
-    assert motion.predict(1.1)[:2] == pytest.approx((66 - 73j, 60 - 30j), abs=0.2)
 
 
 def test_the_blend_comes_to_prefer_the_quadratic_on_a_parabola():

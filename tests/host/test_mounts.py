@@ -13,15 +13,16 @@ import pytest
 
 from tests.host.mount_servers import ViscaCamera, free_port, serving, wait_for
 from tests.host.rig import station
-from theodolite.control.pointer import Pointer
 from theodolite.errors import InputError
 from theodolite.mounts import SILENCE_S, Command, Optics
 from theodolite.mounts.alpaca import offered
 from theodolite.mounts.board import BoardMount
 from theodolite.mounts.opening import open_mount
 from theodolite.mounts.watchdog import connect
+from theodolite.session.mount_loop import MountLoop
 from theodolite.sky.chart import nearest_turn
-from theodolite.station import checked_station
+from theodolite.station import Station, checked_station
+from theodolite.tracking.pointing import Pointing
 from theodolite_hdl.protocol.service import RAMP_HZ, Drive
 from theodolite_sim.model.commits import Registers
 
@@ -51,7 +52,7 @@ def test_board_motors_are_unpowered_until_engaged_and_brake_in_time():
     assert [rate / 2**22 * 1e6 for rate in moving.rates] == pytest.approx([9000, -1000], rel=1e-3)
     assert moving.rates[0] * (moving.ramps[0] + 1) / RAMP_HZ == pytest.approx(90 / 400, rel=0.02)
     assert moving.rates[0] * (moving.brakes[0] + 1) / RAMP_HZ < 0.098
-    with pytest.raises(InputError, match="needs a board"), open_mount({"station": station()}, time.monotonic, None):
+    with pytest.raises(InputError, match="needs a board"), open_mount(Station(**station()), time.monotonic, None):
         pass
 
 
@@ -81,8 +82,9 @@ RUN = """
 import json, signal, sys, time
 from theodolite.mounts import Command
 from theodolite.mounts.opening import open_mount
+from theodolite.station import Station
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits it ignored
-with open_mount(json.loads(sys.argv[1]), time.monotonic, None) as mount:
+with open_mount(Station(**json.loads(sys.argv[1])), time.monotonic, None) as mount:
     while True:
         mount.send(Command((5, 0), engaged=True))
         time.sleep(0.02)
@@ -92,7 +94,7 @@ with open_mount(json.loads(sys.argv[1]), time.monotonic, None) as mount:
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM, signal.SIGINT])
 def test_the_mount_stops_however_its_run_ends_or_hangs(ending):
     camera = ViscaCamera("udp")
-    command = [sys.executable, "-c", RUN, json.dumps({"station": visca(camera)})]
+    command = [sys.executable, "-c", RUN, json.dumps(visca(camera))]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as run:
         try:
             wait_for(lambda: camera.drives)
@@ -112,7 +114,7 @@ def drive_until_heard(mount, camera):
 
 def test_nothing_is_sent_until_engaged_and_a_refused_stop_is_repeated_after_an_exception():
     camera = ViscaCamera("tcp")
-    with pytest.raises(ZeroDivisionError), open_mount({"station": visca(camera)}, lambda: 5.0, None) as mount:
+    with pytest.raises(ZeroDivisionError), open_mount(Station(**visca(camera)), lambda: 5.0, None) as mount:
         mount.send(Command())
         time.sleep(0.2)
         readings = mount.readings()
@@ -127,7 +129,7 @@ def test_the_run_stops_the_mount_itself_if_the_watchdog_dies():
     camera = ViscaCamera("udp")
     with (
         pytest.raises(InputError, match="watchdog"),
-        open_mount({"station": visca(camera)}, time.monotonic, None) as mount,
+        open_mount(Station(**visca(camera)), time.monotonic, None) as mount,
     ):
         drive_until_heard(mount, camera)
         mount.process.kill()
@@ -139,9 +141,9 @@ def test_a_mount_that_is_not_there_is_named():
     with socket.socket() as ours:  # bound, so that the port is nobody else's, but not listening
         ours.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{ours.getsockname()[1]}"
-        pointing = {"station": telescope({"driver": "alpaca", "address": address})}
+        values = Station(**telescope({"driver": "alpaca", "address": address}))
         with pytest.raises(InputError, match=f"{address}: no Alpaca server answers"):
-            open_mount(pointing, time.monotonic, None).__enter__()
+            open_mount(values, time.monotonic, None).__enter__()
 
 
 def test_a_rate_is_rounded_down_to_one_that_is_offered():
@@ -151,17 +153,18 @@ def test_a_rate_is_rounded_down_to_one_that_is_offered():
 
 def exercise(values):
     """Jog both ways through the pointer and the watchdog; work the optics; and stop."""
-    pointer = Pointer({"station": values}, 640, 480)
-    pointer.set_utc(time.monotonic(), time.time())
-    with open_mount({"station": values}, time.monotonic, None) as mount:
+    loop = MountLoop(Pointing(station=values), 640, 480)
+    pointer = loop.pointer
+    loop.set_utc(time.monotonic(), time.time())
+    with open_mount(Station(**values), time.monotonic, None) as mount:
 
         def run(seconds, jog=(0, 0), optics=None):
             until_s = time.monotonic() + seconds
             while (now_s := time.monotonic()) < until_s:
                 for reading in mount.readings():
-                    pointer.read(reading)
+                    loop.read(reading)
                 pointer.jog(now_s, *jog)
-                mount.send(pointer.steer(now_s, None)._replace(optics=optics or Optics()))
+                mount.send(loop.steer(now_s, None)._replace(optics=optics or Optics()))
                 time.sleep(0.02)
             return pointer.pose.reading
 
@@ -171,13 +174,13 @@ def exercise(values):
             return [angle / (after.now_s - before.now_s) for angle in moved]
 
         run(0.1)
-        pointer.engage()
+        pointer.safety.engage()
         assert rates((0.1, -0.2)) == pytest.approx([1, -2], rel=0.3)
         assert rates((-0.2, 0.05)) == pytest.approx([-2, 0.5], rel=0.3)
         goal = Optics(None, round(pointer.pose.reading.optics.focus + 0.01, 3), 3.0)
         wait_for(lambda: run(0.2, (0.05, 0), goal).optics[1:] == pytest.approx(goal[1:], abs=1e-3))
-        assert not pointer.fault
-    with closing(connect(pointer.station)) as driver:
+        assert not pointer.safety.fault
+    with closing(connect(loop.pose.station)) as driver:
         time.sleep(0.3)
         before = wait_for(driver.read)
         time.sleep(0.6)

@@ -11,8 +11,9 @@ from theodolite.mounts import Optics, Reading
 from theodolite.options import Options
 from theodolite.run.scoring import Errors
 from theodolite.run.simulation import Simulation
-from theodolite.session import loop
 from theodolite.session.events import Action
+from theodolite.session.loop import Loop
+from theodolite.tracking.pointing import Pointing
 from theodolite_sim.range.aircraft import AircraftPass
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.flights import Rocket
@@ -23,7 +24,7 @@ from theodolite_sim.range.satellite import SatellitePass
 
 
 def fly(source, seconds=None, observers=(), actions=None):
-    loop.run(source, source.session, observers, None, actions, seconds and round(60 * seconds))
+    Loop(source, source.session, observers, None, actions, seconds and round(60 * seconds)).run()
     return Errors(source.rows, source.truths, source.scenario.lens.field_deg).score()
 
 
@@ -165,7 +166,7 @@ def test_zoom_and_focus_bring_the_target_to_size_and_sharpness():
     pointing["station"]["mount"] |= {"driver": "visca", "address": "none"}
     for axis in ("first", "second"):
         pointing["station"]["mount"][axis] = pointing["station"]["mount"][axis] | {"rates_deg_s": [0.1, 1]}
-    source = MotorisedLens(scenario, Options(), pointing)
+    source = MotorisedLens(scenario, Options(), Pointing(**pointing))
     score = fly(source, 6)
     assert score.held and score.angle_error < 0.005
     assert source.rows[-1].height == pytest.approx(48, rel=0.2) and source.now.focus == pytest.approx(0.6, abs=0.04)
@@ -176,7 +177,7 @@ def test_a_rotator_stands_the_target_upright():
     pointing = scenario.pointing()
     pointing["station"]["camera"]["rotator"] = "clockwise"
     pointing["station"]["mount"] |= {"driver": "alpaca", "address": "none:1", "rotator": "0"}
-    source = MotorisedLens(scenario, Options(), pointing)
+    source = MotorisedLens(scenario, Options(), Pointing(**pointing))
     source.now = Optics(0.0, 0.6, 0.0)
     assert fly(source, 2.5).held and source.now.rotator_deg == pytest.approx(40, abs=4)
     assert abs(source.rows[-1].orientation_deg) < 4

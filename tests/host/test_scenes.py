@@ -61,7 +61,7 @@ def test_orientation_of_a_target_three_times_as_long_as_wide(lean):
 def test_the_papers_angle_is_kept_beside_ours():
     def papers_angle(lean):
         run, _, _ = follow(drifting(rectangle(3), 60, lean, 8, np.random.default_rng(0)))
-        return run.tracker.tracks[0].method.figures.halves_orientation_deg
+        return run.session.tracker.tracks[0].method.figures.halves_orientation_deg
 
     assert papers_angle(-10) == pytest.approx(-10, abs=2)
     assert 30 < papers_angle(80) < 75
@@ -80,7 +80,7 @@ def test_shapes_are_told_apart_at_other_sizes_and_rotations_in_noise():
     right = dict.fromkeys(SHAPES, 0)
     for name in list(SHAPES) * 25:
         run, _, _ = follow(drifting(SHAPES[name], rng.uniform(40, 120), rng.uniform(0, 360), 8, rng, noise=8))
-        shape = run.tracker.tracks[0].method.figures.shape
+        shape = run.session.tracker.tracks[0].method.figures.shape
         right[name] += library[np.abs(known - shape).sum(axis=1).argmin()][0] == name
     assert right == dict.fromkeys(SHAPES, 25)
 

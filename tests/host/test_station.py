@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from theodolite.commands.pointing import add_pointing, pointing_from
-from theodolite.control.pointer import Pointer
 from theodolite.errors import InputError
+from theodolite.session.core import Session
+from theodolite.session.setup import Setup
 from theodolite.sky.cues import load_cue
 from theodolite.station import load_station
 from theodolite_sim.range.flights import Satellite
@@ -59,11 +60,16 @@ def test_a_wrong_station_is_refused_by_name(tmp_path, old, new, message):
 
 def test_a_spreadsheets_cue_is_the_same_cue(tmp_path):
     clean = load_cue(written(tmp_path, CUE))
-    assert clean == {"in_utc": False, "times": [0, 1.5], "azimuths": [359.5, 0.5], "elevations": [10, 11.25]}
+    assert clean.model_dump() == {
+        "in_utc": False,
+        "times": [0, 1.5],
+        "azimuths": [359.5, 0.5],
+        "elevations": [10, 11.25],
+    }
     saved = "Flight 3\r\n\r\nTime (s);Azimuth;Elevation\r\n0;359,5;10\r\n1,5;0,5;11,25\r\n;;\r\n"
     assert load_cue(written(tmp_path, saved, "utf-16")) == clean
     dated = load_cue(written(tmp_path, "time,az,el\n1970-01-02T00:00:00Z,1,2\n1970-01-02T01:00:01+01:00,2,3"))
-    assert dated["in_utc"] and dated["times"] == [86400, 86401]
+    assert dated.in_utc and dated.times == [86400, 86401]
 
 
 @pytest.mark.parametrize(
@@ -84,8 +90,9 @@ def test_a_wrong_cue_is_refused_with_its_line(tmp_path, text, message):
 def test_a_tle_is_checked_and_survives_a_recording(tmp_path):
     one, two = Satellite(0, 1).elements
     path = written(tmp_path, f"ISS (ZARYA)  \r\n{one}  \r\n{two}\r\n\r\n", "utf-8-sig")
-    values = json.loads(json.dumps(pointing("--station", SAMPLE, "--cue", path)))
-    assert values["cue"] == {"tle": [one, two]} and Pointer(values, 640, 480).finder()
+    setup = Setup(640, 480, pointing=pointing("--station", SAMPLE, "--cue", path))
+    values = json.loads(json.dumps(setup.to_json()))
+    assert values["pointing"]["cue"] == {"tle": [one, two]} and Session(Setup.from_json(values)).tracker.finder
     for text, message in (
         (f"{one}\n{two.replace('51.6', '51.7')}", "line 2 fails its checksum"),
         (f"{' '.join(one.split())}\n{two}", "keep its spaces"),

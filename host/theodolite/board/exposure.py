@@ -6,8 +6,8 @@ import numpy as np
 
 from theodolite.link.bodies import decode_counts
 from theodolite.methods.densities import Density, LearnedDensity, normalised, unmix
-from theodolite.session.core import Tracked
 from theodolite.session.gauges import shows_light
+from theodolite.session.results import Tracked
 from theodolite_hdl.protocol.registers import LEVELS, Label
 from theodolite_hdl.protocol.reports import Kind
 

@@ -13,6 +13,7 @@ from theodolite.board.clock import Clock
 from theodolite.board.port import Port
 from theodolite.errors import InputError
 from theodolite.link.decoder import Decoder, Report
+from theodolite.link.parser import Parser
 from theodolite.session.events import Event, Received, Tick
 from theodolite_hdl.protocol.commands import encode
 from theodolite_hdl.protocol.reports import Kind
@@ -50,7 +51,7 @@ class Link:
         self.faults: Counter[str] = Counter()
         self.statuses: deque[Report] = deque(maxlen=64)
         self.round_trips: deque[float] = deque(maxlen=15)
-        self._decoder = Decoder((Kind.STATUS, Kind.REPLY, Kind.PREVIEW))
+        self._parser, self._decoder = Parser(), Decoder((Kind.STATUS, Kind.REPLY, Kind.PREVIEW))
         self._tag, self._backoff = 0, 1
         self._heard_s = 0.0
 
@@ -63,16 +64,23 @@ class Link:
 
     def poll(self) -> Steps[list[Report]]:
         """Returns the answers that came. The middle of a bulk report is not worth an event for each packet."""
-        endings, reports, data = self._decoder.endings, [], b""
+        endings, data = self._parser.endings, b""
         end_s = self.port.now() + BATCH_S
-        while self._decoder.endings == endings and len(data) < BATCH_BYTES and (more := self.port.read()):
+        while self._parser.endings == endings and len(data) < BATCH_BYTES and (more := self.port.read()):
             self._heard_s, data = self.port.now(), data + more
-            reports += self._decoder.feed(more)
+            self._parser.feed(more)
             if self._heard_s > end_s:
                 break
-        yield Received(self.now(), data) if data and self.passing else Tick(self.now())
+        parsed = self._parser.take()
+        reports = self._decoder.place(parsed)
+        yield Received(self.now(), data, parsed=parsed) if data and self.passing else Tick(self.now())
         self.statuses += [report for report in reports if report.kind is Kind.STATUS]
         return [report for report in reports if report.kind is not Kind.STATUS]
+
+    def start_passing(self) -> None:
+        """Passes the bytes on as events from now on. A replay will parse only those, so the parser starts afresh."""
+        self._parser.restart()
+        self.passing = True
 
     def connect(self) -> Steps[None]:
         """Open the port and learn what is behind it."""
@@ -86,6 +94,7 @@ class Link:
 
     def forget(self) -> None:
         """The device's counters may have begun again."""
+        self._parser.restart()
         self._decoder.restart()
         self.clock.restart()
         self.statuses.clear()

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from theodolite.board.port import Port, PortError
 from theodolite.errors import InputError
 from theodolite.link.preview import layout
 from theodolite.options import CameraOptions, Options
-from theodolite.run.engines import setup_for
-from theodolite.session.core import Output, Setup, Tracked
 from theodolite.session.events import Action, Event, ExposureChanged, Notice, Restart
+from theodolite.session.results import Output, Tracked
+from theodolite.session.setup import Setup
+from theodolite.tracking.pointing import Pointing
 from theodolite_hdl.protocol.registers import Settings
 from theodolite_hdl.protocol.reports import Kind, wire_bytes
 from theodolite_hdl.protocol.service import PAGE_BYTES
@@ -87,7 +87,11 @@ class BoardSource:
         return exposure.split(wanted_s, camera.mode.row_s, camera.max_exposure_s, camera.sensor.max_gain)
 
     def setup(
-        self, targets: Sequence[Sequence[float]], options: Options, unattended: bool = False, **more: Any
+        self,
+        targets: Sequence[Sequence[float]],
+        options: Options,
+        unattended: bool = False,
+        pointing: Pointing | None = None,
     ) -> Setup:
         """Without the feature stages, the default method is the paper's, and it waits for a target at the centre."""
         board, (width, height) = self.board, self.camera.mode[:2]
@@ -100,9 +104,19 @@ class BoardSource:
             targets = targets or [((width - side) / 2, (height - side) / 2, side, side)]
         elif unattended:
             options = replace(options, acquire=True)
-        link = {"credit": self._credit, "preview_pages": board.pages, "metering": True}
-        build = {"features": bool(board.features), "lean": bool(board.lean)}
-        return setup_for(width, height, targets, options, live=True, **link, **build, **more)
+        return Setup(
+            width,
+            height,
+            options,
+            targets,
+            live=True,
+            features=bool(board.features),
+            lean=bool(board.lean),
+            credit=self._credit,
+            preview_pages=board.pages,
+            metering=True,
+            pointing=pointing,
+        )
 
     def counts(self) -> dict[str, float]:
         faults = {name: self.faults[name] for name in FAULTS}
@@ -180,7 +194,8 @@ class BoardSource:
         yield Restart(link.clock.time_s, link.clock.counter)
         yield self._exposure_event()
         sound_s = witness_s = yield from link.time()  # and whatever came before its answer is old
-        link.passing, self._latest, check_s, utc_s = True, None, 0.0, -UTC_S
+        link.start_passing()
+        self._latest, check_s, utc_s = None, 0.0, -UTC_S
         while True:
             if link.port.now() >= check_s:
                 time_s, check_s = (yield from link.time()), link.port.now() + CHECK_S

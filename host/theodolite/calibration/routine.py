@@ -8,10 +8,11 @@ from queue import SimpleQueue
 from theodolite.errors import InputError
 from theodolite.methods.states import State
 from theodolite.motion import Sighting
-from theodolite.mounts import Mount, Pair, Reading
-from theodolite.session import loop
-from theodolite.session.core import Output, Session
+from theodolite.mounts import Pair, Reading
+from theodolite.session.core import Session
 from theodolite.session.events import Action, Event
+from theodolite.session.loop import Loop
+from theodolite.session.results import Output
 
 PACE = 0.15  # fields of view a second
 EDGE = 0.15  # of the picture's shorter side: a leg ends this near the edge
@@ -34,18 +35,18 @@ class _Routine:
     """An `Observer` that jogs each axis out to both sides of the picture and back, once the object is locked."""
 
     def __init__(self, session: Session, actions: SimpleQueue[Action], patient: bool) -> None:
-        assert session.pointer
+        assert session.mount_loop
         self.log = Log()
-        self._pointer, self._actions, self._patient = session.pointer, actions, patient
+        self._mount_loop, self._actions, self._patient = session.mount_loop, actions, patient
         self._size = complex(session.setup.width, session.setup.height)
         self._script: Iterator[Pair] | None = None
         self._first_s: float | None = None
         self._now_s = 0.0
 
     def __call__(self, event: Event, output: Output) -> None:
-        pointer, log = self._pointer, self.log
-        if pointer.fault or (self._script and not pointer.engaged):
-            raise InputError(pointer.fault or "the calibration was stopped")
+        pointer, log = self._mount_loop.pointer, self.log
+        if pointer.safety.fault or (self._script and not pointer.safety.engaged):
+            raise InputError(pointer.safety.fault or "the calibration was stopped")
         if self._script:
             if (reading := pointer.pose.reading) and [reading] != log.readings[-1:]:
                 log.readings.append(reading)
@@ -54,7 +55,12 @@ class _Routine:
         for tracked in output.frames:
             self._now_s, row = tracked.time_s, tracked.rows[0]
             self._first_s = self._now_s if self._first_s is None else self._first_s
-            if row.locked and pointer.engaged and pointer.pose.reading and (self._script or pointer.mode == "holding"):
+            if (
+                row.locked
+                and pointer.safety.engaged
+                and pointer.pose.reading
+                and (self._script or pointer.mode == "holding")
+            ):
                 self._script = self._script or self._moves()
                 if row.state == State.TRACKING.name.lower() or not log.sightings:
                     log.sightings.append(Sighting(row.time_s, complex(row.x, row.y)))
@@ -87,9 +93,9 @@ class _Routine:
             yield from self._swing(axis)
 
     def _swing(self, axis: int) -> Iterator[Pair]:
-        pointer = self._pointer
+        pointer = self._mount_loop.pointer
         path = pointer.pose.paths[axis]
-        share = min(max(PACE * pointer.field_deg, *path.axis.rates_deg_s[:1], 0) / pointer.jog_deg_s, 1)
+        share = min(max(PACE * pointer.pose.field_deg, *path.axis.rates_deg_s[:1], 0) / pointer.jog_deg_s, 1)
         home = path.load(self._now_s)
         for way, out in ((1, True), (-1, False), (-1, True), (1, False)):
 
@@ -100,17 +106,12 @@ class _Routine:
             yield from self._hold((0, 0), PAUSE_S)
 
 
-def move_and_log(
-    source: loop.EventSource,
-    session: Session,
-    mount: Mount | None,
-    actions: SimpleQueue[Action],
-    observers: list[loop.Observer],
-    patient: bool,
-) -> Log:
-    """If `patient`, it waits for as long as it takes someone to pick an object and engage."""
-    routine = _Routine(session, actions, patient)
+def move_and_log(loop: Loop, patient: bool) -> Log:
+    """Runs the loop through the moves. If `patient`, it waits for someone to pick an object and engage."""
+    assert loop.actions
+    routine = _Routine(loop.session, loop.actions, patient)
+    loop.observers = [*loop.observers, routine]
     with suppress(_Finished):
-        loop.run(source, session, [*observers, routine], mount, actions)
+        loop.run()
         raise InputError("the pictures ended before the calibration did")
     return routine.log

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from theodolite.options import BYTE_ORDERS, CHOICES, LEVELS, CameraOptions, Options
+from theodolite.methods import METHODS
+from theodolite.options import BYTE_ORDERS, CHOICES, LEVELS, CameraChoice, CameraOptions, Options
 
 
 def numbers(form: str) -> Callable[[str], tuple[float, ...]]:
@@ -32,13 +33,14 @@ def add_targets(parser: argparse.ArgumentParser) -> None:
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
+    choices = {"method": tuple(METHODS), **CHOICES}
     for name, meaning in (
         ("method", "how the target is found"),
         ("engine", "the NumPy model, or the compiled gateware"),
         ("predictor", "the Kalman filter, or the paper's linear and quadratic blend"),
     ):
         text = meaning + " (%(default)s)"
-        parser.add_argument(f"--{name}", choices=CHOICES[name], default=getattr(Options, name), help=text)
+        parser.add_argument(f"--{name}", choices=choices[name], default=getattr(Options, name), help=text)
     parser.add_argument("--plume", action="store_true", help="follow the target's plume as target 1 (gilbert only)")
 
 
@@ -72,3 +74,7 @@ def options_from(args: argparse.Namespace) -> Options:
 
 def camera_options_from(args: argparse.Namespace) -> CameraOptions:
     return CameraOptions(**_fields_from(args, CameraOptions))
+
+
+def camera_from(args: argparse.Namespace) -> CameraChoice:
+    return CameraChoice(args.webcam, args.port, camera_options_from(args))

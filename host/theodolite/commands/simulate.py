@@ -6,13 +6,14 @@ from pathlib import Path
 from theodolite.commands.arguments import add_choices, numbers, options_from
 from theodolite.commands.outputs import add_outputs, outputs_from
 from theodolite.errors import InputError
+from theodolite.run.scenarios import SCENARIOS, make_scenario
 
 MIN_DISTANCE_M, MAX_DISTANCE_M = 50, 5000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scenario", choices=("rocket", "aircraft", "satellite"), metavar="SCENARIO", help="%(choices)s")
+    add("scenario", choices=SCENARIOS, metavar="SCENARIO", help="%(choices)s")
     add("--seed", type=int, default=0, metavar="N", help="picks the flight, the weather and the noise (%(default)s)")
     add("--seconds", type=float, metavar="S", help="stop early")
     text = "where the rocket is watched from, in metres from its pad (0,-300)"
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--from must be {MIN_DISTANCE_M} to {MAX_DISTANCE_M} metres from the pad")
     if args.plot and args.plot.suffix.lower() != ".png":
         raise InputError(f"{args.plot}: a plot's name must end in .png")
-    from theodolite.run.simulation import SCENARIOS, simulate
+    from theodolite.run.simulation import simulate
 
-    scenario = SCENARIOS[args.scenario](args.seed, *filter(None, [args.place]))
+    scenario = make_scenario(args.scenario, args.seed, *filter(None, [args.place]))
     simulate(scenario, options_from(args), outputs_from(args), args.plot, args.seconds, cued=not args.no_cue)

@@ -21,7 +21,6 @@ from aiohttp import WSMsgType, web
 from pydantic import ValidationError
 
 from theodolite.console.access import Access
-from theodolite.console.hindsight import Hindsight
 from theodolite.console.requests import Request
 from theodolite.console.status import render
 from theodolite.errors import InputError
@@ -56,9 +55,17 @@ def _listen(address: Address | None) -> socket.socket:
 
 
 class Console:
-    """Without a queue for `actions`, it only shows."""
+    """Without a queue for `actions`, it only shows.
 
-    def __init__(self, address: Address | None, actions: SimpleQueue[Action] | None) -> None:
+    `carry` brings a pick up to date from the picture that it was made on. It may be slow, so it gets its own thread.
+    """
+
+    def __init__(
+        self,
+        address: Address | None,
+        actions: SimpleQueue[Action] | None,
+        carry: Callable[[Action], Action] = lambda pick: pick,
+    ) -> None:
         listener = _listen(address)
         self._access = Access((address or CONSOLE_ADDRESS)[0], *listener.getsockname()[:2])
         self.urls, self._actions = self._access.urls, actions
@@ -70,7 +77,7 @@ class Console:
         self._notices: list[tuple[float, str]] = []
         self._paused: bool | None = None  # None for a source that cannot be
         self._pick_resumes = False
-        self._hindsight, self._carrying = Hindsight(), asyncio.Lock()
+        self._carry, self._carrying = carry, asyncio.Lock()
         self._waiting: set[asyncio.Task[None]] = set()
         self._lead_s = -math.inf  # of the wall clock over the source's
 
@@ -86,8 +93,6 @@ class Console:
             self._rows, self._frame_at, row = view.rows, time.monotonic(), view.rows[0]
             if pictured:
                 self._view = view
-                if self._actions:
-                    self._hindsight.keep(view)
             if row["x"] is not None and (not self._errors or row["time_s"] - self._errors[-1][0] > PLOT_STEP_S):
                 dx, dy = row["x"] - view.width / 2, view.height / 2 - row["y"]
                 self._errors.append((row["time_s"], round(dx, 2), round(dy, 2), row["locked"]))
@@ -192,7 +197,7 @@ class Console:
     async def _act_in_turn(self, actions: SimpleQueue[Action], action: Action) -> None:
         """A pick takes a while to bring up to date. What concerns targets waits for it, but a stop never does."""
         async with self._carrying:
-            actions.put(await asyncio.to_thread(self._hindsight.carry, action) if action.name == "pick" else action)
+            actions.put(await asyncio.to_thread(self._carry, action) if action.name == "pick" else action)
             if action.name == "pick" and self._pick_resumes:
                 self._paused = self._pick_resumes = False
 

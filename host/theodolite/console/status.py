@@ -20,13 +20,14 @@ BINS = 64
 
 def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any]:
     """Only the loop's thread may look at the session."""
-    pointer, exposure, latest, frame_s = session.pointer, session.exposure, session.latest, session.tracker.frame_s
+    loop, exposure, latest, frame_s = session.mount_loop, session.exposure, session.latest, session.tracker.frame_s
     counts = {"frames_a_second": 1 / frame_s if frame_s else None, **session.counts(), **health}
     mount = None
-    if pointer:
-        azimuth, elevation = pointer.boresight(latest.time_s) if latest else (None, None)
-        mount = rounded({"azimuth_deg": azimuth, "elevation_deg": elevation, "field_deg": float(pointer.field_deg)})
-        mount |= {"engaged": bool(pointer.engaged), "mode": pointer.mode, "fault": pointer.fault}
+    if loop:
+        safety = loop.pointer.safety
+        azimuth, elevation = loop.sky.boresight(latest.time_s) if latest else (None, None)
+        mount = rounded({"azimuth_deg": azimuth, "elevation_deg": elevation, "field_deg": float(loop.pose.field_deg)})
+        mount |= {"engaged": bool(safety.engaged), "mode": loop.pointer.mode, "fault": safety.fault}
     return {
         "health": rounded(counts),
         "mount": mount,

@@ -1,1 +1,1 @@
-"""The paper's control processor: from fixes and the mount's readings to angles and rates. It does no I/O."""
+"""Points the mount. It reads what `tracking` says of the target, never changes it, and does no I/O."""

@@ -11,11 +11,13 @@ from theodolite.motion.bounds import clamp
 from theodolite.mounts import SILENCE_S, Pair
 from theodolite.mounts.axis_path import AxisPath, Ramp
 from theodolite.mounts.pose import Pose
+from theodolite.sky import astronomy
 from theodolite.sky.chart import Rotation, separation_deg
 
 SUN_MARGIN_DEG = 1.0  # outside the cone, for the sun's own motion, refraction and the steps of the check
 SKIRT_DEG = 1.0  # a path runs this much further out again
 ROUND_DEG = 20.0  # how far round the cone a detour aims at a time
+SUN_SET_DEG = 95.0  # from the zenith
 CHECK_STEP_DEG, MAX_CHECKS = 2.0, 200
 
 
@@ -34,14 +36,21 @@ def _allowed(path: AxisPath, start_s: float, rate: float) -> float:
 class Limits:
     def __init__(self, pose: Pose) -> None:
         self._pose = pose
-        self.sun: complex | None = None
+        self.utc_offset_s: float | None = None  # the Unix time when the device's clock read 0
+        self._sun: complex | None = None
         self._cone_deg = (pose.station.site.sun_keep_out_deg if pose.station.site else 0) + SUN_MARGIN_DEG
+
+    def place_sun(self, now_s: float) -> None:
+        site = self._pose.station.site
+        if site and site.sun_keep_out_deg and self.utc_offset_s is not None:
+            sun = astronomy.sun(site, now_s + self.utc_offset_s)
+            self._sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
 
     def skirt(self, boresight: complex, place: complex) -> complex:
         """Where to aim for `place`: there, or at the cone's rim if it is inside, or round the cone if it is behind."""
-        if self.sun is None:
+        if self._sun is None:
             return place
-        about_sun, rim = Rotation.towards(self.sun), math.tan(math.radians(self._cone_deg + SKIRT_DEG) / 2)
+        about_sun, rim = Rotation.towards(self._sun), math.tan(math.radians(self._cone_deg + SKIRT_DEG) / 2)
         goal, here = about_sun.undo(place), about_sun.undo(boresight)
         round_about = cmath.phase(goal * here.conjugate())
         if abs(here) < 1.3 * rim and abs(round_about) > math.radians(ROUND_DEG):
@@ -63,7 +72,7 @@ class Limits:
         return 0.0, 0.0  # the last command was allowed only because braking from it is safe
 
     def _clears_sun(self, start_s: float, rates: Pair) -> bool:
-        if self.sun is None:
+        if self._sun is None:
             return True
         courses, lasting_s, speed = [], SILENCE_S, 0.0
         for path, rate in zip(self._pose.paths, rates, strict=True):
@@ -74,7 +83,7 @@ class Limits:
             lasting_s = max(lasting_s, SILENCE_S + abs(braked.rate) / acceleration)
             speed += max(abs(driven.rate), abs(rate))
 
-        def distance(t: float, sun: complex = self.sun) -> float:
+        def distance(t: float, sun: complex = self._sun) -> float:
             axes = ((driven if t < SILENCE_S else braked).at(t, a)[0] for driven, braked, a in courses)
             return separation_deg(self._pose.gimbal.rotation(*axes)(0j), sun)
 

@@ -8,7 +8,7 @@ from theodolite.methods.base import Measurement
 from theodolite.motion.bounds import clamp
 from theodolite.mounts import Optics
 from theodolite.mounts.pose import ROTATOR_SIGNS, Pose, zoom_table
-from theodolite.tracking.track import BEST_SIZE_SHARE, TURN_ELONGATION
+from theodolite.tracking.track import TURN_ELONGATION, zoom_wanted
 
 ZOOM_START, ZOOM_DONE = math.log(1.5), math.log(1.1)  # of the target's size over the best
 ZOOM_PACE = 0.3  # of the log of the field, a second: no faster than the methods learn a new size
@@ -73,7 +73,7 @@ class OpticsControl:
         pose, (positions, powers) = self._pose, zoom_table(self._camera)
         change = -math.inf if searching else 0.0
         if seen:
-            change = math.log(BEST_SIZE_SHARE * min(pose.width, pose.height) / max(seen.width, seen.height, 1))
+            change = math.log(zoom_wanted(seen, pose.width, pose.height))
             self._zooming = abs(change) > (ZOOM_DONE if self._zooming else ZOOM_START)
             off_centre = abs(seen.position - complex(pose.width, pose.height) / 2) > MAX_OFF_CENTRE * pose.width
             change *= self._zooming and not (off_centre and change > 0)

@@ -51,6 +51,15 @@ class Cells(NamedTuple):
         return Cells(self.corner + self.pitch * complex(left, top), self.pitch, self.values[top:bottom, left:right])
 
 
+def cells_length(grid: Grid, probe: CellProbe) -> int:
+    """Returns the number of bytes that `decode_cells` expects."""
+    if probe.source == CellSource.GRADIENTS:
+        rows, columns = (-(-max(side - 2, 0) // CELL_SIDE) for side in (grid.rows, grid.columns))
+        return Grid.length() + (1 + 2 * probe.colour) * rows * columns * DIRECTIONS
+    pairs = -(-grid.columns // 2)
+    return Grid.length() + 2 * pairs * (grid.rows + probe.colour * -(-grid.rows // 2))
+
+
 def decode_cells(body: bytes, probe: CellProbe) -> Cells:
     """`probe` must have kept within the planes' capacities."""
     grid, data = Grid.unpack(body), np.frombuffer(body, np.uint8, offset=Grid.length())

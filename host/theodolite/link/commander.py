@@ -1,4 +1,4 @@
-"""Turns what the methods want of each window into commits, and remembers what each commit asked."""
+"""Encodes each window's program as commands to the device, and remembers what each commit asked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -36,6 +36,3 @@ class MotionFilter(Protocol):
 
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
         """The target has been found somewhere that the filter did not expect."""
-
-    def control(self, shift: complex) -> None:
-        """The picture has moved by a known amount, as when the mount turns."""

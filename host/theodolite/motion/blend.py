@@ -72,6 +72,3 @@ class LinearQuadratic:
         self._estimates = deque([position], maxlen=len(QUADRATIC))
         self._errors = [sigma**2 + (START_ERROR * self._field) ** 2] * 2
         self._time_s = time_s
-
-    def control(self, shift: complex) -> None:
-        self._estimates = deque((estimate + shift for estimate in self._estimates), maxlen=len(QUADRATIC))

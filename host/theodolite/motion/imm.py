@@ -7,11 +7,8 @@ from typing import NamedTuple
 from theodolite.motion import Prediction
 from theodolite.motion.kalman import GATE_SIGMAS, MIN_CONFIDENCE, START_SPEED
 
-PROCESS_NOISES = (
-    0.012,
-    0.5,
-    12.0,
-)  # the root of each filter's jerk density, in fields of view a second to the power 2.5
+# The square root of each filter's jerk density, in fields of view a second to the power 2.5.
+PROCESS_NOISES = (0.012, 0.5, 12.0)
 SWITCHES_S = 0.05  # how often a target is taken to change from one to another
 START_ACCELERATION = 0.3  # fields of view a second squared
 ACCELERATING_S = 2.0  # no manoeuvre is taken to last longer unseen
@@ -127,6 +124,3 @@ class ImmFilter:
             position, expected.velocity, sigma, abs(position - expected.position) / t if t else abs(expected.velocity)
         )
         self._time_s = time_s
-
-    def control(self, shift: complex) -> None:
-        self._keep([each._replace(p=each.p + shift) for each in self._beliefs], self._weights)

@@ -41,6 +41,3 @@ class Orbit:
 
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
         self._offset, self._time_s, self._scatter = position - self._path(time_s), time_s, sigma
-
-    def control(self, shift: complex) -> None:
-        self._offset += shift

@@ -4,21 +4,19 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
 
 from theodolite.errors import InputError
 from theodolite.mounts import Mount
 from theodolite.mounts.board import BoardMount
 from theodolite.mounts.watched import WatchedMount
-from theodolite.station import BOARD_DRIVERS, checked_station
+from theodolite.station import BOARD_DRIVERS, Station
 
 
 @contextmanager
 def open_mount(
-    pointing: dict[str, Any], clock: Callable[[], float], write: Callable[[bytes], object] | None
+    station: Station, clock: Callable[[], float], write: Callable[[bytes], object] | None
 ) -> Iterator[Mount]:
     """`clock` is the device's. `write` sends bytes to the board, if there is one."""
-    station = checked_station(pointing["station"], "the station")
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from theodolite.mounts import Optics, Reading
+from theodolite.mounts import SILENCE_S, Optics, Pair, Reading
 from theodolite.mounts.axis_path import AxisPath, forget
 from theodolite.sky.chart import Rotation, nearest_turn
 from theodolite.sky.geometry import Gimbal, Lens
@@ -25,8 +25,12 @@ class Pose:
     def __init__(self, station: Station, width: int, height: int) -> None:
         self.station, self.width, self.height = station, width, height
         self.gimbal = Gimbal(station)
-        self.paths = [AxisPath(axis) for axis in station.mount.axes]
-        self.exposure_s = station.camera.exposure_s
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets every reading and command."""
+        self.paths = [AxisPath(axis) for axis in self.station.mount.axes]
+        self.exposure_s = self.station.camera.exposure_s
         self.reading: Reading | None = None  # the latest
         self._lenses = [(-math.inf, self._lens(Optics()))]
 
@@ -47,6 +51,16 @@ class Pose:
             self._lenses.append(((self.reading.now_s + reading.now_s) / 2, self._lens(reading.optics)))
             forget(self._lenses, reading.now_s)
         self.reading = reading
+
+    def command(self, now_s: float, rates_deg_s: Pair) -> None:
+        """Notes a command that is being sent, so that the pose can be predicted beyond the latest reading."""
+        for path, rate in zip(self.paths, rates_deg_s, strict=True):
+            path.command(now_s + self.station.mount.delay_s, rate, SILENCE_S)
+
+    @property
+    def field_deg(self) -> float:
+        """The field of view at the latest zoom."""
+        return self.lens().field_deg
 
     def lens(self, time_s: float = math.inf) -> Lens:
         return self._lenses[max(bisect_right(self._lenses, time_s, key=itemgetter(0)) - 1, 0)][1]

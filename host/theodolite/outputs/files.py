@@ -7,7 +7,7 @@ from itertools import combinations, count
 from pathlib import Path
 
 from theodolite.errors import InputError
-from theodolite.outputs import RECORDINGS
+from theodolite.outputs import RECORDINGS, Destinations
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 
@@ -39,6 +39,12 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
     for one, other in combinations(outputs, 2):
         if _same_file(one, other):
             raise InputError(f"{other}: is named for two outputs")
+
+
+def check_destinations(wanted: Destinations, inputs: Sequence[Path]) -> None:
+    check_outputs([path for path in (wanted.out, wanted.stats, wanted.video, wanted.record) if path], inputs)
+    if wanted.record and wanted.record.exists():
+        raise InputError(f"{wanted.record}: exists, and a recording never overwrites a file")
 
 
 def unused(path: Path) -> Path:

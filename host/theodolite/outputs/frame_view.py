@@ -1,6 +1,7 @@
 """A finished frame, with whatever there is to see of it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -9,31 +10,25 @@ from theodolite.link.bodies import decode_cells, decode_peaks
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.link.preview import Preview
-from theodolite.media.frames import Frame, Plane
+from theodolite.media.frames import Plane
 from theodolite.media.table import Row
 from theodolite.outputs import overlay
-from theodolite.run.engines import Picture, annotate
-from theodolite.session.core import Tracked
-from theodolite_hdl.protocol.figures import fix_of_tallies
+from theodolite.session.results import Tracked
 from theodolite_hdl.protocol.registers import CellSource
 from theodolite_hdl.protocol.reports import Fix, Kind
 
 BLANK = 96
 
 
-class ClipPicture(Picture):
-    """Keeps its frame, whose own way to RGB is quicker and knows the clip's colour matrix."""
+class FullPicture(Protocol):
+    """Every pixel of a frame. A clip, a webcam and the virtual range have that, but a board does not send it."""
 
-    def __init__(self, frame: Frame) -> None:
-        super().__init__(frame.luma(), frame.chroma)
-        self.frame = frame
+    luma: Plane
 
+    def rgb(self) -> Plane: ...
 
-def rgb_of(picture: Picture) -> Plane:
-    if isinstance(picture, ClipPicture):
-        return picture.frame.rgb()
-    cb, cr = (np.ascontiguousarray(plane) for plane in picture.chroma)
-    return cv2.cvtColor(cv2.merge([np.ascontiguousarray(picture.luma), cr, cb]), cv2.COLOR_YCrCb2RGB)
+    def mask(self, program: Program, age: int) -> overlay.Mask:
+        """Returns how the program's window classified the pixels."""
 
 
 def to_jpeg(image: Plane, max_side: int, quality: int) -> bytes:
@@ -53,7 +48,7 @@ class FrameView:
     height: int
     tracked: Tracked
     rows: list[Row]
-    picture: Picture | None = None
+    picture: FullPicture | None = None
     jpeg: bytes | None = None
     preview: Preview | None = None
 
@@ -64,7 +59,7 @@ class FrameView:
 
     def backdrop(self) -> Plane:
         if self.picture:
-            return rgb_of(self.picture)
+            return self.picture.rgb()
         if self.jpeg:
             reduced = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
             return cv2.resize(cv2.cvtColor(reduced, cv2.COLOR_BGR2RGB), (self.width, self.height))
@@ -79,16 +74,18 @@ class FrameView:
         return image
 
     def draw(self, image: Plane) -> Plane:
-        """With a picture the class mask can be worked out. Without, there is only what the device sent."""
-        if self.picture:
-            return annotate(image, self.picture, self.tracked)
+        """Draws the frame's work. Without a full picture there is no class mask, so outlines and fixes stand in."""
+        age = self.tracked.age
         for program in self.tracked.programs:
-            overlay.draw_program(image, program, self.tracked.age)
+            if self.picture:
+                overlay.draw_mask(image, self.picture.mask(program, age))
+            else:
+                overlay.draw_window(image, program.window, age)
+            overlay.draw_probes(image, program, age)
         for report, program in self._reports(Kind.PEAKS):
             overlay.draw_peaks(image, decode_peaks(report.body, program.peaks).positions)
-        for kind, decode in ((Kind.FIX, Fix.unpack), (Kind.PROJECTIONS, fix_of_tallies)):
-            for report, _ in self._reports(kind):
-                overlay.draw_fix(image, decode(report.body))
+        for report, _ in () if self.picture else self._reports(Kind.FIX):
+            overlay.draw_fix(image, Fix.unpack(report.body))
         overlay.draw_estimates(image, self.tracked.rows)
         return image
 

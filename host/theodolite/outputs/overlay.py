@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from theodolite.link.commander import Program
 from theodolite.tracking.track import Estimate
-from theodolite_hdl.protocol.registers import SHEAR_FRACTION_BITS, Label, moved
+from theodolite_hdl.protocol.registers import SHEAR_FRACTION_BITS, Label, Window, moved
 from theodolite_hdl.protocol.reports import SUBPIXELS, Fix
 
 Image = NDArray[np.uint8]
@@ -21,12 +22,23 @@ CLASS_TINTS = {Label.PLUME: (255, 60, 0), Label.TARGET: (0, 255, 0)}
 PROJECTION_PIXELS = 20
 
 
+class Mask(NamedTuple):
+    """A rectangle of the picture that holds a window. The arrays have a value for each of its pixels."""
+
+    left: int
+    top: int
+    regions: Image  # the `Label` of the part of the window that the pixel is in
+    classes: Image  # the `Label` that the pixel was classified as
+    marks: NDArray[np.bool_]  # whether it was projected
+
+
 def _tint(image: Image, where: NDArray[np.bool_], colour: tuple[int, int, int], strength: float) -> None:
     image[where] = image[where] * (1 - strength) + np.array(colour) * strength
 
 
-def draw_window(image: Image, left: int, top: int, regions: Image, classes: Image, marks: NDArray[np.bool_]) -> None:
-    """Its border, the class mask inside, and the projections of `marks` below and to the right."""
+def draw_mask(image: Image, mask: Mask) -> None:
+    """Tints a window's border and the classes inside it, and draws the projections below and to the right."""
+    left, top, regions, classes, marks = mask
     rows, columns = regions.shape
     patch = image[top : top + rows, left : left + columns]
     for label, colour in REGION_TINTS.items():
@@ -40,11 +52,6 @@ def draw_window(image: Image, left: int, top: int, regions: Image, classes: Imag
             _tint(strip, np.arange(len(strip))[:, None] < counts * PROJECTION_PIXELS / counts.max(), LOCKED, 0.7)
 
 
-def draw_probe(image: Image, area: tuple[slice, slice], colour: tuple[int, int, int]) -> None:
-    rows, columns = area
-    cv2.rectangle(image, (columns.start, rows.start), (columns.stop - 1, rows.stop - 1), colour)
-
-
 def paste(image: Image, squares: Image, corner: complex, pitch: int) -> None:
     """Grey squares of side `pitch`, as far as they are in the picture."""
     left, top = int(corner.real), int(corner.imag)
@@ -53,9 +60,8 @@ def paste(image: Image, squares: Image, corner: complex, pitch: int) -> None:
     patch[:] = pixels[: patch.shape[0], : patch.shape[1], None]
 
 
-def draw_program(image: Image, program: Program, age: int) -> None:
-    """The outlines of its window and probes."""
-    window = program.window
+def draw_window(image: Image, window: Window, age: int) -> None:
+    """Draws the inner and outer edges of its border."""
     if window.width:
         left, top = moved(window.x, window.vx, age), moved(window.y, window.vy, age)
         for inset in (0, window.border):
@@ -64,11 +70,15 @@ def draw_program(image: Image, program: Program, age: int) -> None:
             xs = np.concatenate([starts + inset, starts[::-1] + window.width - 1 - inset])
             corners = np.column_stack([xs, top + np.concatenate([rows, rows[::-1]])]).astype(np.int32)
             cv2.polylines(image, [corners], True, REGION_TINTS[Label.BACKGROUND])
+
+
+def draw_probes(image: Image, program: Program, age: int) -> None:
+    window = program.window
     for probe, colour in ((program.cells, CELLS), (program.peaks, PEAKS)):
         if probe.step:
             left = max(min(moved(probe.x, window.vx, age), image.shape[1] - probe.width), 0)
             top = max(min(moved(probe.y, window.vy, age), image.shape[0] - probe.height), 0)
-            draw_probe(image, np.s_[top : top + probe.height, left : left + probe.width], colour)
+            cv2.rectangle(image, (left, top), (left + probe.width - 1, top + probe.height - 1), colour)
 
 
 def draw_fix(image: Image, fix: Fix) -> None:

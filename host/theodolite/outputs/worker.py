@@ -1,11 +1,25 @@
 """Takes slow work off the loop's thread."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import Queue
 from threading import Thread
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
+
+QUICK_SWITCH_S = 0.0005  # Python's own 5 ms would let another thread hold up a mount command for that long
+
+
+@contextmanager
+def quick_thread_switches() -> Iterator[None]:
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(QUICK_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
 
 
 class Worker(Generic[Item]):

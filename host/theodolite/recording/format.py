@@ -42,12 +42,15 @@ def encode_event(event: Event) -> tuple[str, bytes]:
     return EVENT, to_json({"event": _NAMES[type(event)], **fields}).encode()
 
 
-def decode_event(topic: str, data: bytes) -> Event:
+def decode_event(topic: str, data: bytes) -> Event | None:
+    """Returns None for a kind of event, or a field of one, that only a later release knows."""
     if topic == LINK:
         now_s, whole = LINK_HEADER.unpack_from(data)
         return Received(now_s, data[LINK_HEADER.size :], whole)
     fields = json.loads(data)
-    kind = EVENTS[fields.pop("event")]
+    kind = EVENTS.get(fields.pop("event"))
+    if kind is None or not fields.keys() <= kind.__annotations__.keys():
+        return None
     if kind is Reading:
         return Reading(fields["now_s"], tuple(fields["axes_deg"]), Optics(*fields["optics"]))
     if kind is Action:

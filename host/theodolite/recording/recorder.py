@@ -12,11 +12,11 @@ from typing import NamedTuple
 from mcap.writer import IndexType, Writer
 
 from theodolite.media.table import Row
-from theodolite.outputs.frame_view import FrameView, Picture, rgb_of, to_jpeg
+from theodolite.outputs.frame_view import FrameView, FullPicture, to_jpeg
 from theodolite.outputs.worker import Worker
 from theodolite.recording.format import ENCODINGS, METADATA, PICTURE, ROWS, VERSION, encode_event, to_json
-from theodolite.session.core import Setup
 from theodolite.session.events import Event
+from theodolite.session.setup import Setup
 
 FLUSH_S = 0.25
 PICTURE_SIDE, PICTURE_QUALITY = 960, 80
@@ -29,7 +29,7 @@ class _Entry(NamedTuple):
     wall_ns: int
     event: Event
     frames: list[list[Row]]
-    picture: Picture | None
+    picture: FullPicture | None
 
 
 class Recorder:
@@ -62,7 +62,7 @@ class Recorder:
     def _store(self, entry: _Entry) -> None:
         messages = [(ROWS, to_json({"rows": rows}).encode()) for rows in entry.frames]
         if entry.picture:
-            messages.insert(0, (PICTURE, to_jpeg(rgb_of(entry.picture), PICTURE_SIDE, PICTURE_QUALITY)))
+            messages.insert(0, (PICTURE, to_jpeg(entry.picture.rgb(), PICTURE_SIDE, PICTURE_QUALITY)))
             self._pictures_stored += 1
         for topic, data in [*messages, encode_event(entry.event)]:
             self._writer.add_message(self._channels[topic], entry.wall_ns, data, entry.wall_ns)

@@ -11,12 +11,14 @@ from theodolite.errors import InputError
 from theodolite.media.clips import Clip, Frame
 from theodolite.options import Options
 from theodolite.outputs import Destinations
-from theodolite.outputs.frame_view import ClipPicture
-from theodolite.run.engines import EngineSource, engine_for, setup_for
+from theodolite.run.engines import EngineSource, engine_for
 from theodolite.run.outputs import Outputs
-from theodolite.session import loop
+from theodolite.run.pictures import ClipPicture
+from theodolite.run.sessions import open_session
 from theodolite.session.core import Session
 from theodolite.session.events import Event, Tick
+from theodolite.session.loop import Loop
+from theodolite.session.setup import Setup
 
 if TYPE_CHECKING:
     from theodolite.console.server import Console
@@ -55,7 +57,7 @@ def track_clip(path: Path, targets: Sequence[Sequence[float]], options: Options,
     with ExitStack() as stack:
         rest = stack.enter_context(closing(clip.frames()))
         first = next(rest)
-        session = Session(setup_for(first.width, first.height, targets, options))
+        session = open_session(Setup(first.width, first.height, options, targets))
         frames: Iterable[Frame] = chain([first], rest)
         if sys.stderr.isatty() and not (destinations.console or destinations.json):
             frames = stack.enter_context(closing(_with_progress(frames, clip.length)))
@@ -63,4 +65,4 @@ def track_clip(path: Path, targets: Sequence[Sequence[float]], options: Options,
         inputs = [*clip.files, Path(options.template) if options.template else None]
         outputs = Outputs(destinations, session, lambda: source.picture, inputs=inputs, fps=clip.fps)
         source.console = stack.enter_context(outputs).console
-        loop.run(source, session, [outputs], actions=outputs.actions, stats=outputs.stats)
+        Loop(source, session, [outputs], actions=outputs.actions, stats=outputs.stats).run()

@@ -1,26 +1,80 @@
-"""Opens the camera that a command names."""
+"""Assembles a live run: a board or a webcam, a session, a mount and outputs."""
 
-import argparse
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 from theodolite.board.port import SerialPort
 from theodolite.board.source import BoardSource
-from theodolite.commands.arguments import camera_options_from
 from theodolite.errors import InputError
-from theodolite.options import CameraOptions
+from theodolite.mounts.opening import open_mount
+from theodolite.options import CameraChoice, CameraOptions, Options
+from theodolite.outputs import Destinations
+from theodolite.outputs.failures import say
+from theodolite.run.outputs import Outputs
+from theodolite.run.sessions import open_session
 from theodolite.run.webcam import Webcam
+from theodolite.session.events import Action
+from theodolite.session.loop import Loop
+from theodolite.tracking.pointing import Pointing
+
+
+class LiveRequest(NamedTuple):
+    camera: CameraChoice
+    targets: Sequence[Sequence[float]]
+    options: Options
+    destinations: Destinations
+    pointing: Pointing | None
+    engage: bool  # at once, without the console's button
+    inputs: Sequence[Path | None]  # files that no output may overwrite
 
 
 @contextmanager
-def open_camera(args: argparse.Namespace) -> Iterator[BoardSource | Webcam]:
-    """From the options of `add_camera`."""
-    options = camera_options_from(args)
-    if args.webcam is None:
-        with closing(SerialPort(args.port)) as port:
-            yield BoardSource(port, options)
+def open_camera(choice: CameraChoice) -> Iterator[BoardSource | Webcam]:
+    if choice.webcam is None:
+        with closing(SerialPort(choice.port)) as port:
+            yield BoardSource(port, choice.options)
         return
-    if args.port or options != CameraOptions():
+    if choice.port or choice.options != CameraOptions():
         raise InputError("--webcam takes none of a board's options")
-    with closing(Webcam(args.webcam)) as webcam:
+    with closing(Webcam(choice.webcam)) as webcam:
         yield webcam
+
+
+@contextmanager
+def open_live(request: LiveRequest, unattended: bool = False) -> Iterator[Loop]:
+    """Yields a loop that is ready to run. If it is `unattended`, the first object that enters becomes the target."""
+    pointing = request.pointing
+    with ExitStack() as stack:
+        camera = stack.enter_context(open_camera(request.camera))
+        session = open_session(camera.setup(request.targets, request.options, unattended, pointing))
+        say(f"{camera.name}: {session.setup.width}x{session.setup.height} at {camera.fps:.1f} frames/s")
+        picture = (lambda: camera.picture) if isinstance(camera, Webcam) else None
+        outputs = Outputs(
+            request.destinations,
+            session,
+            picture,
+            live=True,
+            health=camera.counts,
+            inputs=request.inputs,
+            fps=camera.fps,
+        )
+        stack.enter_context(outputs)
+        stack.callback(lambda: say(_faults(session.counts() | camera.faults)))
+        mount = stack.enter_context(open_mount(pointing.station, camera.clock, camera.write)) if pointing else None
+        if request.engage:
+            outputs.actions.put(Action(0.0, "engage"))
+        yield Loop(camera, session, [outputs], mount, outputs.actions, stats=outputs.stats)
+
+
+def run_live(request: LiveRequest, frames: int | None) -> None:
+    cued = request.pointing and request.pointing.cue
+    unattended = not (request.targets or request.options.template or cued or request.destinations.console)
+    with open_live(request, unattended) as loop:
+        loop.frames_left = frames
+        loop.run()
+
+
+def _faults(counts: dict[str, int]) -> str:
+    return "faults: " + (", ".join(f"{name.replace('_', ' ')} {n}" for name, n in counts.items() if n) or "none")

@@ -6,30 +6,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from theodolite.mounts import Reading
 from theodolite.options import Options
 from theodolite.outputs import Destinations
 from theodolite.outputs.files import check_outputs
-from theodolite.run.engines import EngineSource, engine_for, setup_for
+from theodolite.run.engines import EngineSource, engine_for
 from theodolite.run.outputs import Outputs
 from theodolite.run.scoring import Errors
-from theodolite.session import loop
-from theodolite.session.core import Output, Session
+from theodolite.run.sessions import open_session
 from theodolite.session.events import Action, Event, Tick, Utc
+from theodolite.session.loop import Loop
+from theodolite.session.results import Output
+from theodolite.session.setup import Setup
+from theodolite.tracking.pointing import Pointing
 from theodolite.tracking.track import Estimate
-from theodolite_sim.range.aircraft import AircraftPass
 from theodolite_sim.range.rocket import RocketLaunch
-from theodolite_sim.range.satellite import SatellitePass
 from theodolite_sim.range.scenario import Scenario, Truth
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH
 
-SCENARIOS: dict[str, Callable[..., Scenario]] = {
-    "rocket": RocketLaunch,
-    "aircraft": AircraftPass,
-    "satellite": SatellitePass,
-}
 COUNTDOWN_S = 2.0
 
 
@@ -40,12 +35,13 @@ class Simulation(EngineSource):
     """
 
     def __init__(
-        self, scenario: Scenario, options: Options, pointing: dict[str, Any] | None = None, hold: bool = False
+        self, scenario: Scenario, options: Options, pointing: Pointing | None = None, hold: bool = False
     ) -> None:
         self.scenario = scenario
         self._held = scenario if hold and isinstance(scenario, RocketLaunch) else None
         targets: Sequence[Sequence[float]] = [scenario.target] if scenario.target and not self._held else []
-        self.session = Session(setup_for(WIDTH, HEIGHT, targets, options, pointing=pointing or scenario.pointing()))
+        pointing = pointing or Pointing(**scenario.pointing())
+        self.session = open_session(Setup(WIDTH, HEIGHT, options, targets, pointing=pointing))
         super().__init__(engine_for(self.session.setup))
         self.truths: list[Truth] = []  # by frame
         self.rows: list[Estimate] = []  # of target 0
@@ -96,8 +92,10 @@ def simulate(
     cued: bool = True,
 ) -> None:
     """Says on standard error how well it went."""
-    pointing = scenario.pointing()
-    source = Simulation(scenario, options, pointing if cued else {"station": pointing["station"]}, destinations.console)
+    pointing = Pointing(**scenario.pointing())
+    source = Simulation(
+        scenario, options, pointing if cued else Pointing(station=pointing.station), destinations.console
+    )
     check_outputs([path for path in (plot, destinations.out, destinations.stats, destinations.record) if path], [])
     with Outputs(
         destinations, source.session, lambda: source.picture, live=destinations.console, truth=source.truth, fps=FPS
@@ -105,7 +103,7 @@ def simulate(
         if outputs.console:
             source.pace = outputs.console.pace
         frames = math.ceil(seconds * FPS) if seconds else None
-        loop.run(source, source.session, [outputs], None, outputs.actions, frames, outputs.stats)
+        Loop(source, source.session, [outputs], None, outputs.actions, frames, outputs.stats).run()
     errors = Errors(source.rows, source.truths, scenario.lens.field_deg)
     print(errors.summary(), file=sys.stderr)
     if plot:

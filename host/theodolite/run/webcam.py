@@ -14,9 +14,10 @@ import cv2
 
 from theodolite.errors import InputError
 from theodolite.options import Options
-from theodolite.run.engines import EngineSource, engine_for, setup_for
-from theodolite.session.core import Setup
+from theodolite.run.engines import EngineSource, engine_for
 from theodolite.session.events import Event, Notice, Tick, Utc
+from theodolite.session.setup import Setup
+from theodolite.tracking.pointing import Pointing
 from theodolite_sim.picture import Plane
 from theodolite_sim.scenes import picture_of
 
@@ -88,10 +89,14 @@ class Webcam(EngineSource):
         return dict(self.faults)
 
     def setup(
-        self, targets: Sequence[Sequence[float]], options: Options, unattended: bool = False, **more: Any
+        self,
+        targets: Sequence[Sequence[float]],
+        options: Options,
+        unattended: bool = False,
+        pointing: Pointing | None = None,
     ) -> Setup:
         options = replace(options, acquire=options.acquire or unattended)
-        setup = setup_for(self._shape[1], self._shape[0], targets, options, **more)
+        setup = Setup(self._shape[1], self._shape[0], options, targets, pointing=pointing)
         self.engine = engine_for(setup)
         return setup
 

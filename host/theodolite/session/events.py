@@ -1,8 +1,9 @@
 """All that can happen to a session. `now_s` is when, on the clock of the frames' `time_s`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from theodolite.link.parser import Parsed
 from theodolite.mounts import Reading
 
 
@@ -18,6 +19,8 @@ class Received:
     now_s: float
     data: bytes  # from the link
     whole: bool = False  # an engine's word that its frames so far were sound and that all their reports have come
+    # What `data` holds, if the source had to parse it for its own needs. It is not recorded.
+    parsed: Parsed | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

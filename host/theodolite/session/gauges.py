@@ -5,7 +5,9 @@ from dataclasses import replace
 from theodolite.link.commander import Program
 from theodolite.methods.windows import window_about
 from theodolite.motion.bounds import clamp
+from theodolite.session.setup import Setup
 from theodolite.tracking.track import TargetTrack
+from theodolite.tracking.tracker import Tracker
 from theodolite_hdl.protocol.registers import CellSource, Features, Label, Window
 from theodolite_hdl.protocol.reports import Kind, wire_bytes
 
@@ -19,13 +21,31 @@ def shows_light(program: Program) -> bool:
     return bool(program.window.histograms) and program.features in (COARSE, Features())
 
 
-def window_on(track: TargetTrack, time_s: float, frame_s: float) -> Window:
+class Gauges:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self.bytes_a_frame = LIGHT_BYTES * setup.metering  # which the methods must leave free
+
+    def add_to(
+        self, programs: list[Program], tracker: Tracker, frame: int, time_s: float, focusing: bool
+    ) -> list[Program]:
+        setup = self._setup
+        light = setup.metering and frame % LIGHT_EVERY == 0 and not any(map(shows_light, programs))
+        sharpness = focusing and setup.features
+        if not (light or sharpness):
+            return programs
+        track = tracker.tracks.get(0)
+        area = _window_on(track, time_s, tracker.frame_s) if track else Window(width=setup.width, height=setup.height)
+        return _with_gauges(programs, area, light, sharpness)
+
+
+def _window_on(track: TargetTrack, time_s: float, frame_s: float) -> Window:
     row = track.estimate(-1, time_s, 0)
     width, height = (clamp(ROOM * side, MIN_SIDE, track.method.width) for side in (row.width, row.height))
     return window_about(track.situation(time_s, frame_s), width, height)
 
 
-def with_gauges(programs: list[Program], area: Window, light: bool, sharpness: bool) -> list[Program]:
+def _with_gauges(programs: list[Program], area: Window, light: bool, sharpness: bool) -> list[Program]:
     """If no window is free to measure `area`, the first gives the sharpness of its own."""
     for n, program in enumerate(programs):
         if not program.window.width and program.cells.source != CellSource.WEIGHTS:

@@ -1,14 +1,15 @@
-"""Joins a source, a session, a mount and observers. Every run goes through here."""
+"""The one loop, which joins a source of events, a session, a mount and observers. Every run goes through it."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Protocol
 
 from theodolite.mounts import Mount
-from theodolite.session.core import Output, Session
+from theodolite.session.core import Session
 from theodolite.session.events import Action, Event, Received
+from theodolite.session.results import Output
 from theodolite.session.stats import Stats
 
 Observer = Callable[[Event, Output], None]
@@ -16,45 +17,49 @@ Observer = Callable[[Event, Output], None]
 
 class EventSource(Protocol):
     def events(self) -> Iterator[Event]:
-        """Until there are no more frames. A source that waits gives a `Tick` at least every 20 ms."""
+        """Yields until there are no more frames. A source that waits gives a `Tick` at least every 20 ms."""
 
     def deliver(self, event: Event, output: Output) -> None:
-        """After every event, whoever gave it."""
+        """Is called after every event, whoever gave it."""
 
 
-def run(
-    source: EventSource,
-    session: Session,
-    observers: Sequence[Observer] = (),
-    mount: Mount | None = None,
-    actions: SimpleQueue[Action] | None = None,
-    frames: int | None = None,
-    stats: Stats | None = None,
-) -> None:
-    """Until the source ends, or `frames` are tracked. An action from the queue is given its `now_s` here."""
-    tracked = 0
+@dataclass
+class Loop:
+    source: EventSource
+    session: Session
+    observers: Sequence[Observer] = ()
+    mount: Mount | None = None
+    actions: SimpleQueue[Action] | None = None  # each is given its `now_s` here
+    frames_left: int | None = None  # None for as many as the source has
+    stats: Stats | None = None
 
-    def handle(event: Event) -> None:
-        nonlocal tracked
+    def run(self) -> None:
+        for _ in self.outputs():
+            pass
+
+    def outputs(self) -> Iterator[Output]:
+        """Runs the loop only as fast as the caller takes its results."""
+        for event in self.source.events():
+            yield self.handle(event)
+            if self.frames_left == 0:
+                return
+            for reading in self.mount.readings() if self.mount else ():
+                yield self.handle(reading)
+            while self.actions and not self.actions.empty():
+                yield self.handle(replace(self.actions.get(), now_s=event.now_s))
+
+    def handle(self, event: Event) -> Output:
         start = time.perf_counter()
-        output = session.handle(event)
-        if mount and output.mount:
-            mount.send(output.mount)
-        if stats:
+        output = self.session.handle(event)
+        if self.mount and output.mount:
+            self.mount.send(output.mount)
+        if self.stats:
             received = len(event.data) if isinstance(event, Received) else 0
-            stats.add(received, len(output.commands), time.perf_counter() - start, len(output.frames))
-        source.deliver(event, output)
-        if frames is not None:
-            del output.frames[frames - tracked :]
-        tracked += len(output.frames)
-        for observer in observers:
+            self.stats.add(received, len(output.commands), time.perf_counter() - start, len(output.frames))
+        self.source.deliver(event, output)
+        if self.frames_left is not None:
+            del output.frames[self.frames_left :]
+            self.frames_left -= len(output.frames)
+        for observer in self.observers:
             observer(event, output)
-
-    for event in source.events():
-        handle(event)
-        if tracked == frames:
-            return
-        for reading in mount.readings() if mount else ():
-            handle(reading)
-        while actions and not actions.empty():
-            handle(replace(actions.get(), now_s=event.now_s))
+        return output

@@ -3,9 +3,10 @@
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+from pydantic import BaseModel
 
 from theodolite.errors import InputError
 from theodolite.media.user_files import read_table, read_text
@@ -17,6 +18,24 @@ MAX_BYTES = 20_000_000
 MAX_SECONDS = 1e6
 MAX_ELEMENT_AGE_DAYS = 30
 ELEMENT_COLUMNS = 69
+
+
+class AngleTable(BaseModel, frozen=True):
+    """A cue file's table of angles."""
+
+    in_utc: bool
+    times: list[float]
+    azimuths: list[float]
+    elevations: list[float]
+
+
+class Elements(BaseModel, frozen=True):
+    """A satellite's two-line element set."""
+
+    tle: list[str]
+
+
+CueData = AngleTable | Elements
 
 
 class Cue(Protocol):
@@ -80,16 +99,15 @@ class OrbitCue:
         return "the TLE gives no orbit for now" if math.isnan(self.angles(time_s)[0]) else ""
 
 
-def make_cue(values: dict[str, Any], site: Site | None) -> Cue:
-    """From what `load_cue` gave."""
-    if "tle" not in values:
-        return TableCue(**values)
+def make_cue(data: CueData, site: Site | None) -> Cue:
+    if isinstance(data, AngleTable):
+        return TableCue(data.in_utc, data.times, data.azimuths, data.elevations)
     if site is None:
         raise InputError("a TLE needs a [site] in the station file")
-    return OrbitCue(values["tle"], site)
+    return OrbitCue(data.tle, site)
 
 
-def _elements(path: Path, lines: list[str]) -> dict[str, Any]:
+def _elements(path: Path, lines: list[str]) -> Elements:
     if [line[0] for line in lines] != ["1", "2"]:
         raise InputError(f"{path}: must hold lines 1 and 2 of one satellite, but has {len(lines)} such lines")
     for line in lines:
@@ -101,10 +119,10 @@ def _elements(path: Path, lines: list[str]) -> dict[str, Any]:
             raise InputError(f"{path}: TLE line {line[0]} fails its checksum")
     if lines[0][2:7] != lines[1][2:7]:
         raise InputError(f"{path}: the two TLE lines are of different satellites")
-    return {"tle": lines}
+    return Elements(tle=lines)
 
 
-def _table(path: Path) -> dict[str, Any]:
+def _table(path: Path) -> AngleTable:
     required = {"azimuth_deg": ["azimuth", "az"], "elevation_deg": ["elevation", "el", "altitude", "alt"]}
     table = read_table(path, required, {"utc": ["time_utc", "utc_time"], "time_s": ["time", "seconds", "t"]})
     column = "utc" if "utc" in table else "time_s"
@@ -124,11 +142,11 @@ def _table(path: Path) -> dict[str, Any]:
         if wrong.any():
             raise table.error(int(wrong.argmax()), problem)
     columns = {"times": times, "azimuths": azimuths, "elevations": elevations}
-    return {"in_utc": in_utc} | {name: np.asarray(column).tolist() for name, column in columns.items()}
+    return AngleTable(in_utc=in_utc, **{name: np.asarray(column).tolist() for name, column in columns.items()})
 
 
-def load_cue(path: Path) -> dict[str, Any]:
-    """As plain values, which a recording can hold."""
+def load_cue(path: Path) -> CueData:
+    """Reads a TLE if the file holds one, and otherwise a table."""
     lines = [line.strip() for line in read_text(path, MAX_BYTES).replace("\xa0", " ").splitlines()]
     elements = [line for line in lines if line[:2] in ("1 ", "2 ") and len(line.split()) > 6]
     return _elements(path, elements) if elements else _table(path)

@@ -27,7 +27,7 @@ class SkyMotion:
     def __init__(self, pose: Pose, predictor: str, position: complex, sigma: float) -> None:
         self._pose, self._predictor = pose, predictor
         self.course: Course | None = None  # takes the filter's place until the target is seen again
-        self._placed = self._lost = False
+        self._placed = self._course_fitted = False
         self.begin(0.0, position, sigma)
 
     def _sighted(self, stamp_s: float, pixel: complex, sigma: float) -> SkyPoint:
@@ -88,7 +88,7 @@ class SkyMotion:
 
     def correct(self, time_s: float, position: complex, sigma: float, confidence: float) -> bool:
         point, course = self._sighted(time_s, position, sigma), self.course
-        self.course, self._lost = None, False
+        self.course, self._course_fitted = None, False
         if course and point.time_s - max(self.seen_s, course.start_s) > BLINK_S:
             self._rejoin(course, point)
         elif not self._filter.correct(*point, confidence):
@@ -109,11 +109,11 @@ class SkyMotion:
         if self._predictor != "paper" and not self.in_orbit:
             self._filter = Orbit(lru_cache(16)(path), self.seen_s, self._filter.predict(self.seen_s))
 
-    def lose(self) -> None:
-        """The target is unseen. The paper's predictor and an orbit coast by themselves."""
-        if not (self._lost or self.course or self._predictor == "paper" or self.in_orbit):
+    def coast(self) -> None:
+        """Fits a course to the latest points, once for each gap. The paper's predictor and an orbit need none."""
+        if not (self._course_fitted or self.course or self._predictor == "paper" or self.in_orbit):
             self.course = trajectory(self._points)
-        self._lost = True
+        self._course_fitted = True
 
     def _note(self, stamp_s: float, position: complex, sigma: float, point: SkyPoint) -> None:
         self.last, self.seen_s, self.seen_at = (stamp_s, position, sigma), point.time_s, point.place
@@ -140,7 +140,3 @@ class SkyMotion:
             self._filter.restart(*point)
             self._points.clear()
             self._note(time_s, position, sigma, point)
-
-    def control(self, shift: complex) -> None:
-        stamp_s, position, sigma = self.last
-        self._filter.control(self._sighted(stamp_s, position + shift, sigma)[1] - self.seen_at)

@@ -21,6 +21,11 @@ STRAY_SHARE = 0.05  # of the picture's longer side
 BEST_SIZE_SHARE = 0.1  # of the picture's shorter side
 
 
+def zoom_wanted(seen: Measurement, width: int, height: int) -> float:
+    """Returns the magnification that would bring a target to its most trackable size, in a picture of that size."""
+    return BEST_SIZE_SHARE * min(width, height) / max(seen.width, seen.height, 1)
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A target in one frame. The fields up to `locked` are a row of the CSV; the rest are the control outputs."""
@@ -146,7 +151,6 @@ class TargetTrack:
         else:
             position = self.situation(time_s, 0).expected.position
         offset = position - complex(self.method.width, self.method.height) / 2
-        best_size = BEST_SIZE_SHARE * min(self.method.width, self.method.height)
         return Estimate(
             frame=frame,
             time_s=time_s,
@@ -161,6 +165,6 @@ class TargetTrack:
             locked=locked,
             dx=offset.real,
             dy=offset.imag,
-            zoom=best_size / max(held.width, held.height, 1) if self.state is State.TRACKING else 1.0,
+            zoom=zoom_wanted(held, self.method.width, self.method.height) if self.state is State.TRACKING else 1.0,
             rotation_deg=-held.orientation_deg if self.state is State.TRACKING else 0.0,
         )

@@ -1,18 +1,14 @@
-"""Shares the device's windows among the targets, and hands each its reports. It never sees a picture."""
+"""Owns the tracks, shares the device's windows among them, and hands each its reports. It never sees a picture."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from theodolite.errors import InputError
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
-from theodolite.methods.auto.method import Auto
-from theodolite.methods.base import Method
-from theodolite.methods.box import Box
+from theodolite.methods import method_class
+from theodolite.methods.box import Box, box_in_picture
 from theodolite.methods.gilbert import Gilbert
-from theodolite.methods.gmm import Gmm
-from theodolite.methods.hog import Hog
-from theodolite.methods.meanshift import MeanShift
 from theodolite.methods.plume import Plume
 from theodolite.methods.states import State
 from theodolite.motion import MotionFilter
@@ -24,13 +20,9 @@ from theodolite.tracking.track import Estimate, TargetTrack
 from theodolite_hdl.protocol.registers import WINDOWS
 from theodolite_hdl.protocol.reports import Kind
 
-METHODS: dict[str, Callable[[Box, int, int, int], Method]] = {
-    "auto": Auto,
-    "gilbert": Gilbert,
-    "gmm": Gmm,
-    "meanshift": MeanShift,
-    "hog": Hog,
-}
+if TYPE_CHECKING:
+    from theodolite.tracking.sky_tracker import SkyTracker
+
 Predictor = Callable[[complex, float, float], MotionFilter]  # from a position, its sigma and the field of view
 PREDICTORS: dict[str, Predictor] = {"kalman": Kalman, "paper": LinearQuadratic}
 PLUME_REACH = 1.5  # target sizes; smoke further back has been left behind
@@ -48,7 +40,10 @@ class Duty(NamedTuple):
 
 
 class Tracker:
-    """`motion` may give a target's filter, in place of the one that the options name."""
+    """Makes and drops every track. With a mount, `sky` filters the targets in azimuth and elevation.
+
+    `new_finder` gives what should look for a target while there is none, if anything should.
+    """
 
     def __init__(
         self,
@@ -56,22 +51,35 @@ class Tracker:
         height: int,
         options: Options,
         credit: int,
-        motion: Predictor | None = None,
+        new_finder: Callable[[], Finder | None],
+        sky: "SkyTracker | None" = None,
     ) -> None:
+        self._method_class = method_class(options.method)
         if options.plume and options.method != "gilbert":
             raise InputError(f"only the gilbert method has a plume class, not {options.method}")
         self.tracks: dict[int, TargetTrack] = {}  # by target
         self.finder: Finder | None = None  # looks for target 0 while there is no track
         self.frame_s = 0.0  # the measured time between frames
         self._width, self._height, self._options, self._credit = width, height, options, credit
-        self._motion = motion or PREDICTORS[options.predictor]
+        self._new_finder, self._sky = new_finder, sky
+        self._motion: Predictor = sky.new_motion if sky else PREDICTORS[options.predictor]
         self._plume_offset = 0j
+        self._look_for_target()
 
-    def pick(self, target: int, box: Box, time_s: float | None) -> None:
-        """Follow what was in `box` at `time_s`. With no time, `begin` gives it later."""
+    def pick(self, target: int, place: Sequence[float], time_s: float | None) -> None:
+        """Follows what was in a box, or at a point, at `time_s`. With no time, `begin` gives it later."""
+        self._start_track(target, box_in_picture(place, self._width, self._height), time_s)
+
+    def _look_for_target(self) -> None:
+        if not self.tracks:
+            self.finder = self._new_finder()
+            if self._sky:
+                self.finder, self._sky.given_up = self.finder or self._sky.new_finder(), False
+
+    def _start_track(self, target: int, box: Box, time_s: float | None) -> None:
         if not 0 <= target < WINDOWS - self._options.plume:
             raise InputError(f"give one or two targets, or one and its plume; got {target + 1 + self._options.plume}")
-        methods = {target: METHODS[self._options.method](box, self._width, self._height, WINDOWS)}
+        methods = {target: self._method_class(box, self._width, self._height, WINDOWS)}
         if self._options.plume and isinstance(source := methods[target], Gilbert):
             methods[1] = Plume(source)
         for number, method in methods.items():
@@ -90,10 +98,12 @@ class Tracker:
         """Each target is looked for where it was last seen."""
         for track in self.tracks.values():
             track.motion = self._new_motion(track.held.position, track.method.box.sigma, time_s)
+        self._look_for_target()
 
     def release(self, target: int) -> None:
         self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}
         self._share_windows()
+        self._look_for_target()
 
     def _share_windows(self) -> None:
         self.tracks = dict(sorted(self.tracks.items()))
@@ -139,16 +149,22 @@ class Tracker:
         if self._options.plume and self.tracks:
             self._tie_plume_to_target(frame, time_s)
         targets = range(max(self.tracks, default=int(self._options.plume)) + 1)
-        return [
+        rows = [
             self.tracks[n].estimate(frame, time_s, n) if n in self.tracks else Estimate.unknown(frame, time_s, n)
             for n in targets
         ]
+        if not self._sky:
+            return rows
+        if self._sky.given_up and 0 in self.tracks:
+            self.tracks.clear()
+            self._look_for_target()
+        return [self._sky.locate(row) for row in rows]
 
     def _take_over(self, finder: Finder) -> None:
         first, *later = finder.sightings
         position = finder.sightings[-1].position
         box = Box(position, finder.size.real, finder.size.imag, from_point=not finder.size_is_known)
-        self.pick(0, box, None)
+        self._start_track(0, box, None)
         for track in self.tracks.values():
             track.motion.restart(*first, box.sigma)
             for sighting in later:

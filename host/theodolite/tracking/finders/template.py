@@ -17,9 +17,11 @@ MAX_SIDE = MAX_STEP * CELL_SIDE * (CELLS_ACROSS + 2)
 MAX_TILES = 48  # 24 frames, and as many again for close looks, keep a search within a second at 60 frames/s
 
 Planes = NDArray[np.uint8]  # Y, Cb and Cr
+Template = list[list[list[int]]]  # the same, in a form that JSON can hold
+ProbePicture = Callable[[Planes, CellProbe], bytes]
 
 
-def sweep_for(template: Planes, width: int, height: int, probe: Callable[[Planes, CellProbe], bytes]) -> Sweep:
+def sweep_for(template: Planes, width: int, height: int, probe: ProbePicture) -> Sweep:
     """`probe` gives the body of the cells report that the device would send for a picture."""
     _, down, across = template.shape
     if not (min(across, down) >= MIN_SIDE and across <= min(width, MAX_SIDE) and down <= min(height, MAX_SIDE)):

@@ -7,10 +7,11 @@ from dataclasses import replace
 from theodolite.errors import InputError
 from theodolite.options import Options
 from theodolite.outputs.frame_view import FrameView
-from theodolite.run.engines import Picture, Run
+from theodolite.run.library import Run
 from theodolite.session.events import Action
 from theodolite.tracking.track import Estimate
 from theodolite_hdl.protocol.commands import COMMAND_DELAY
+from theodolite_sim.picture import Picture
 
 MEMORY_S, MEMORY_BYTES = 5.0, 256 << 20
 LEAD_FRAMES = COMMAND_DELAY + 2  # from the newest picture to the first that a pick made now can be looked for in
