@@ -309,6 +309,25 @@ def test_on_a_phone_nothing_overflows_and_stop_stays_in_reach(bench, page):
     assert page.evaluate("document.documentElement.scrollWidth") == 360 and stop["width"] > 100 and stop["height"] > 60
 
 
+KEEP_SENDING = """async () => {
+    const { send } = await import("./link.js");
+    setInterval(() => { for (let n = 0; n < 20; n++) send("next"); });
+}"""
+
+
+def test_an_end_is_not_taken_for_a_lost_link_while_the_page_is_sending(page):
+    for _ in range(8):
+        bench = Bench()
+        with closing(bench.console):
+            bench.show(0)
+            page.goto(bench.url)
+            showing(page, 0)
+            page.evaluate(KEEP_SENDING)
+            page.wait_for_timeout(50)
+        page.wait_for_selector("body.offline")
+        assert page.locator("#state").text_content() == "Ended" and page.locator("#alarm").is_hidden()
+
+
 @contextmanager
 def command(page, *words):
     """Runs it with a console, and opens that."""

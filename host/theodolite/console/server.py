@@ -38,6 +38,7 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 UPDATE_S, TICK_S, HEARTBEAT_S = 0.04, 0.02, 4.0
+PARTING_S = 1.0  # how long browsers are given to hang up at the end
 DRAWING_SHARE = 0.25  # of the time
 PLOT_POINTS, PLOT_STEP_S = 1200, 0.015
 MAX_BROWSERS, MAX_WAITING_ACTIONS, MAX_REQUEST_BYTES = 16, 64, 1024
@@ -134,8 +135,10 @@ class Console:
         await web.SockSite(runner, listener).start()
         await self._closing.wait()
         with suppress(TimeoutError):
-            async with asyncio.timeout(0.5):
-                await asyncio.gather(*(browser.close(message=b"ended") for browser in self._browsers), *self._waiting)
+            async with asyncio.timeout(PARTING_S):
+                await asyncio.gather(*self._waiting)
+                while self._browsers:
+                    await asyncio.sleep(TICK_S)
         await runner.cleanup()
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
@@ -161,6 +164,7 @@ class Console:
         wanted, jogging = asyncio.Event(), False
         # Updates have a task of their own, so that a stop never waits behind a picture.
         updates = asyncio.create_task(self._update(browser, wanted))
+        ending = asyncio.create_task(self._announce_end(browser))
         try:
             async for message in browser:
                 try:
@@ -176,9 +180,20 @@ class Console:
         finally:
             self._browsers.discard(browser)
             updates.cancel()
+            ending.cancel()
             if jogging:
                 self._act(Request(name="jog", values=(0, 0)))
         return browser
+
+    async def _announce_end(self, browser: web.WebSocketResponse) -> None:
+        """Tells the page that the run is over, and leaves it to hang up.
+
+        Closing the socket from here while the page is sending would reset the connection. The browser would then lose
+        the reason for the close, and raise the alarm for a lost link.
+        """
+        await self._closing.wait()
+        with suppress(ConnectionError):
+            await browser.send_str("ended")
 
     def _act(self, asked: Request) -> None:
         if asked.name == "pause":
@@ -195,14 +210,17 @@ class Console:
                 self._actions.put(action)
 
     async def _act_in_turn(self, actions: SimpleQueue[Action], action: Action) -> None:
-        """A pick takes a while to bring up to date. What concerns targets waits for it, but a stop never does."""
+        """Queues an action on a target behind any pick that is still being brought up to date.
+
+        A stop never waits here.
+        """
         async with self._carrying:
             actions.put(await asyncio.to_thread(self._carry, action) if action.name == "pick" else action)
             if action.name == "pick" and self._pick_resumes:
                 self._paused = self._pick_resumes = False
 
     async def _update(self, browser: web.WebSocketResponse, wanted: asyncio.Event) -> None:
-        """Each is a line of JSON, then a JPEG if there is a new one."""
+        """Sends updates to one browser. Each is a line of JSON, then a JPEG if there is a new one."""
         shown, plotted_s = None, -math.inf
         with suppress(ConnectionError):
             while await wanted.wait():
@@ -225,7 +243,7 @@ class Console:
                 await asyncio.sleep(due - time.monotonic())
 
     async def _draw(self) -> None:
-        """One drawing serves every browser."""
+        """Draws the latest frame, once for all browsers."""
         async with self._drawing:
             view, start = self._view, time.monotonic()
             if view and view is not self._drawn[0] and start >= self._draw_at:

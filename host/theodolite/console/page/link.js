@@ -16,11 +16,10 @@ export function connect(onUpdate, onLoss, ended = false) {
     clearTimeout(watchdog);
     watchdog = setTimeout(lose, PATIENCE_MS);
   };
-  const lose = (event) => {
+  const lose = () => {
     clearTimeout(watchdog);
     own.onopen = own.onclose = own.onmessage = null;
     own.close();
-    ended ||= event?.reason === "ended";
     onLoss(ended);
     setTimeout(connect, RETRY_MS, onUpdate, onLoss, ended);
   };
@@ -32,6 +31,10 @@ export function connect(onUpdate, onLoss, ended = false) {
     send("next");
   };
   own.onmessage = async ({ data }) => {
+    if (data === "ended") {
+      ended = true;
+      return lose();
+    }
     watch();
     const bytes = new Uint8Array(data);
     const end = bytes.indexOf("\n".charCodeAt(0));
