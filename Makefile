@@ -3,6 +3,7 @@ BOARD ?= ulx3s-25f
 BUILD = build/$(BOARD)$(HEADER:%=-%)$(LINK:%=-%)
 
 BIN := .venv/bin
+CONTRIB := .tools/opencv-contrib
 export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Users' paths reach the shell as variables, never as part of a command's text.
 export VIDEO BOX FOOTAGE
@@ -18,7 +19,7 @@ else
 	$(BIN)/theodolite demo --out build/demo
 endif
 
-test: lint tools
+test: lint tools $(CONTRIB)
 	$(BIN)/pytest -n auto --dist worksteal
 
 test-slow: .venv/all tools
@@ -33,7 +34,8 @@ lint: .venv/all
 tools:
 	sh .ci/simulators
 
-bench: .venv/all tools
+bench: export PYTHONPATH := $(CURDIR)/$(CONTRIB)
+bench: .venv/all tools $(CONTRIB)
 	$(BIN)/python bench/speed.py $${FOOTAGE:+--footage="$$FOOTAGE"}
 	$(BIN)/python bench/methods.py
 	$(BIN)/python bench/range.py
@@ -42,6 +44,13 @@ ifdef FOOTAGE
 else
 	@echo "to score real clips beside CSRT, KCF and MOSSE: make bench FOOTAGE=folder"
 endif
+
+# The trackers that the benchmarks compare with are only in OpenCV's contrib build. It has the same file names as the
+# plain build, so it gets a folder of its own, at the same version.
+$(CONTRIB): constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --upgrade --no-deps --target $@ \
+		$$(sed -n 's/^opencv-python-headless/opencv-contrib-python-headless/p' constraints.txt)
+	touch $@
 
 bitstream: $(BUILD)/report.json
 

@@ -27,10 +27,11 @@ FPS = 30
 SPEED_UP = 5
 GAP_FRAMES, SLIDE_PIXELS, FRAMES_AFTER_GAP = (15, 45), 40, 60
 MIN_LABEL_SIDE = 12
+# They are looked up only when they run, as only OpenCV's contrib build has them. `make bench` installs that.
 PEERS: dict[str, Callable[[], cv2.Tracker]] = {
-    "csrt": cv2.TrackerCSRT.create,
-    "kcf": cv2.TrackerKCF.create,
-    "mosse": cv2.legacy.TrackerMOSSE.create,
+    "csrt": lambda: cv2.TrackerCSRT.create(),
+    "kcf": lambda: cv2.TrackerKCF.create(),
+    "mosse": lambda: cv2.legacy.TrackerMOSSE.create(),
 }
 
 
@@ -125,7 +126,7 @@ def run_peer(name: str, case: Case) -> Track:
 
 
 def scores(case: Case, track: Track) -> list[float]:
-    """Off, false lock, unsure, and ms."""
+    """Returns the three scores (off, false lock and unsure), and the milliseconds for each frame."""
     errors, claims = np.array(track[0]) - case.centres, np.array(track[1], bool)
     on = np.ones(len(errors), bool)
     for part in (np.real, np.imag):

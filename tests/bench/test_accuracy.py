@@ -1,15 +1,19 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 
 from theodolite_sim.trials import TRIALS
 
 SCRIPT = Path(__file__).parents[2] / "bench" / "accuracy.py"
+CONTRIB = Path(__file__).parents[2] / ".tools" / "opencv-contrib"
 
 
+@pytest.mark.skipif(not CONTRIB.is_dir(), reason="needs OpenCV's contrib build: run `make .tools/opencv-contrib`")
 def test_it_scores_us_and_a_peer_against_the_labels(tmp_path):
     """The labels follow the target for half of the clip and then wander off, so a good tracker is off by half."""
     (tmp_path / "clip" / "img").mkdir(parents=True)
@@ -20,7 +24,8 @@ def test_it_scores_us_and_a_peer_against_the_labels(tmp_path):
     labels[21:, 1] += 60
     np.savetxt(tmp_path / "clip" / "groundtruth.txt", labels, delimiter="\t", newline="\r\n")
     command = [sys.executable, SCRIPT, tmp_path, "--trackers", "auto", "kcf"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    environment = os.environ | {"PYTHONPATH": str(CONTRIB)}
+    output = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
     for condition in ("plain", "fast"):
         assert f"| {condition} | auto | 0.500 | 0.500 | 0.000 |" in output
     assert "| plain | kcf | 0.500 |" in output and "| hidden | auto |" in output
