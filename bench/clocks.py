@@ -52,7 +52,7 @@ DESIGNS = {"wide": ("ulx3s-85f", Harness), "whole": _top("ulx3s-25f"), "lean": _
 
 
 def routed(design: str, seeds: int = 5, keep: Path | None = None) -> tuple[float, float]:
-    """The median clock in MHz, and the share of the chip's LUTs."""
+    """Returns the median clock in MHz, and the share of the FPGA's LUTs."""
     name, make = DESIGNS[design]
     clocks = []
     with tempfile.TemporaryDirectory() as scratch:

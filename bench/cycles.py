@@ -63,7 +63,7 @@ def urgent_delay_ms(width: int, height: int, kind: Kind = Kind.FIX, frames: int 
 
 
 def blanking_ms(width: int, height: int) -> float:
-    """With every report on, over the whole picture."""
+    """Returns the gap that is needed between frames, with every report on over the whole picture."""
     whole = Window(width=width, height=height, fix=1, histograms=1, sharpness=1)
     cells = CellProbe(width=width, height=height, step=4, source=CellSource.GRADIENTS, colour=1)
     device = _device(Settings(width, height), whole, cells, PeakProbe(width=width, height=height, step=4))

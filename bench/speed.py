@@ -73,7 +73,7 @@ def delays(args: argparse.Namespace) -> Rows:
         )
     gateware, host = cycles.urgent_delay_ms(640, 480, Kind.PEAKS)[1], latency.fix_to_command()["median_ms"]
     total = f"{gateware + FTDI_TIMER_MS + host:.2f} ms = {gateware:.2f} + {FTDI_TIMER_MS:g} + {host:.2f}"
-    yield "Last pixel to the mount command, `auto`", "3 ms", total
+    yield "Last pixel to the first mount command after the peak list, `auto`", "", total
     (fixes, missed), paced = cycles.fixes_at_1000(40), latency.frame_rate()
     reached = (
         f"gateware {fixes} of 40 with {missed} missed; host {paced['fixes_s']:.0f} a second, {paced['held']:.1%} held"

@@ -87,7 +87,7 @@ def get_ram(ram: Ram) -> Module | None:
 
 
 def _single_port(ram: Ram, write_data: Value) -> Module:
-    """The chip has four of these, which Amaranth's memories cannot use."""
+    """Uses one of the FPGA's four single-port RAMs, which Amaranth's memories cannot use."""
     m, word = Module(), Signal(16)
     m.submodules.words = Instance(
         "SB_SPRAM256KA",

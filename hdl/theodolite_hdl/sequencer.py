@@ -60,7 +60,7 @@ class Sequencer(wiring.Component):
             fsm.go(state)
 
         def place_again_if_missed() -> None:
-            """A missed frame ages the commit."""
+            """Places the windows again after a missed frame, which makes the commit one frame older."""
             with m.If(self.missed):
                 enter("rewind")
 

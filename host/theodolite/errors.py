@@ -12,7 +12,7 @@ class InputError(Exception):
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Goes round the import of something that only an extra installs."""
+    """Wraps the import of something that only an extra installs, and names that extra if it is missing."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -38,7 +38,7 @@ BYTE_ORDERS = ("yuyv", "uyvy")
 
 @dataclass(frozen=True)
 class CameraOptions:
-    """For a board's camera. What is None is found out, or controlled automatically."""
+    """The settings of a board's camera. One that is None is measured, or controlled automatically."""
 
     mode: str | None = None
     exposure_ms: float | None = None

@@ -85,7 +85,7 @@ class Sensor(ABC):
         self._busy, self._deaf = False, True
 
     def write(self, byte: int) -> bool:
-        """Whether it was acknowledged."""
+        """Returns whether the byte was acknowledged."""
         self._bytes.append(byte)
         self._deaf |= self._bytes[0] >> 1 != self.address
         if self._deaf:
@@ -116,7 +116,7 @@ class Sensor(ABC):
         return self._value(register) >> low & (1 << count) - 1
 
     def timing(self) -> Timing | None:
-        """None while the pixel clock and the other outputs are still."""
+        """Returns None while the pixel clock and the other outputs are still."""
         return self._timing() if self._on and all(register in self.registers for register in self.NEEDED) else None
 
     def frame(self, time_s: float) -> Plane:

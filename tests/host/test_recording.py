@@ -17,6 +17,7 @@ from mcap.reader import make_reader
 from tests.host.operating import SECOND, centre, rows, run
 from theodolite import InputError
 from theodolite.cli import main
+from theodolite.methods import METHODS
 from theodolite.mounts import Optics, Reading
 from theodolite.outputs import Destinations
 from theodolite.recording import recorder
@@ -104,6 +105,31 @@ def test_a_release_that_tracks_otherwise_gives_the_recorded_rows(monkeypatch, ca
     run(Destinations(Path("t.csv"), record=Path("a.mcap")), actions=ACTIONS)
     monkeypatch.setattr("theodolite.tracking.track.SEEN_CONFIDENCE", 2)
     assert replayed("a.mcap") == (Path("t.csv").read_text(), False) and "tracks otherwise" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("other", ["auto", "gmm", "meanshift", "hog", None])
+def test_a_release_that_asks_for_other_reports_or_lacks_the_method_gives_the_recorded_rows(other, monkeypatch):
+    recorded = "hog" if other in ("auto", None) else "auto"
+    run(Destinations(Path("t.csv"), record=Path("a.mcap")), 10, method=recorded)
+    if other:
+        monkeypatch.setitem(METHODS, recorded, METHODS[other])
+    else:
+        monkeypatch.delitem(METHODS, recorded)
+    assert replayed("a.mcap") == (Path("t.csv").read_text(), False)
+
+
+def test_a_crash_in_replay_is_not_blamed_on_another_release(monkeypatch):
+    run(Destinations(record=Path("a.mcap")), 3)
+    monkeypatch.setattr("theodolite.tracking.tracker.Tracker.end_frame", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        replayed("a.mcap")
+
+
+def test_format_1_keeps_its_names_for_events_and_passes_over_later_ones():
+    stored = b'{"event":"Exposure","now_s":1.0,"exposure_s":0.002,"gain":1.5,"automatic":true}'
+    assert encode_event(ExposureChanged(1.0, 0.002, 1.5, True)) == ("/event", stored)
+    assert decode_event("/event", stored.replace(b"Exposure", b"Weather")) is None
+    assert decode_event("/event", stored.replace(b"gain", b"iris")) is None
 
 
 def test_recording_can_be_stopped_and_started():

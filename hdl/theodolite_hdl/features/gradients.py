@@ -32,7 +32,7 @@ class Gradients(wiring.Component):
         block, (rise, run) = blocks.o.p.value, TAN_22_5
 
         def scaled(value: Value, factor: int) -> Value:
-            """By shifts and adds, to spare the multipliers."""
+            """Multiplies by shifts and adds, to spare the hardware multipliers."""
             return delayed(m, sum(value << bit for bit in range(factor.bit_length()) if factor >> bit & 1))
 
         results = []

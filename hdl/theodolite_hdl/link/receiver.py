@@ -20,7 +20,10 @@ COMMANDS = wiring.Signature(
 
 
 def overhear(m: Module, command: wiring.PureInterface, record: type[Record]) -> tuple[Value, Value]:
-    """Pulses for each byte of a command that starts as `record` does, and at its end if it was whole and intact."""
+    """Watches the command stream.
+
+    Pulses for each byte of a command that starts as `record` does, and at its intact end.
+    """
     ours = command.kind == record().pack()[0]
     whole = command.accepted & (command.index == record.length() + commands.CRC_BYTES)
     return delayed(m, ours & command.valid & ~at_least(command.index, record.length())), delayed(m, ours & whole)

@@ -17,7 +17,7 @@ def _axis(counts: Counts, origin: int) -> tuple[tuple[int, ...], Counts]:
 
 
 def fix_of(columns: Counts, rows: Counts, sum_x: Counts, left: int = 0, top: int = 0) -> Fix:
-    """From the counts of the columns from `left` on, and the counts and column sums of the rows from `top` on."""
+    """Computes a fix from the column counts from `left` on, and the row counts and column sums from `top` on."""
     size = int(rows.sum())
     if not size:
         return Fix()
@@ -47,7 +47,7 @@ def fix_of(columns: Counts, rows: Counts, sum_x: Counts, left: int = 0, top: int
 
 
 def fix_of_tallies(body: bytes) -> Fix:
-    """From a projections report."""
+    """Computes a fix from the body of a projections report."""
     words = np.frombuffer(body, np.uint8).reshape(-1, Tally.length()) @ (1 << 8 * np.arange(Tally.length()))
     position, count, sum_x, is_row = (words >> field.offset & (1 << field.width) - 1 for field in Tally.fields())
     if is_row.all() or not is_row.any():

@@ -44,7 +44,10 @@ class Record:
     @classmethod
     @cache
     def _codec(cls) -> tuple[Callable[[Any], int | None], Callable[[int], Self]]:
-        """To and from one integer. They are written out as expressions, since loops took a third of a frame's time."""
+        """Makes the functions that pack and unpack one integer.
+
+        They are unrolled, as loops are too slow for every frame.
+        """
         overflows, terms, arguments = [], [], []
         for name, offset, width, signed, repeat, _ in cls.fields():
             bias, values = signed << (width - 1), []

@@ -38,7 +38,7 @@ class Bus:
 
     def read(self, register: int) -> Steps[int]:
         def attempt() -> Steps[int | None]:
-            """Both halves are repeated, as a read moves the sensor's pointer on."""
+            """Repeats both the address and the read, as a read moves the sensor's register pointer on."""
             pointer = register.to_bytes(sensor.register_bytes)
             reply = yield from self._transfer(pointer, stop=not sensor.repeated_start)
             reply = reply and (yield from self._transfer(b"\xff" * sensor.value_bytes, read=True))

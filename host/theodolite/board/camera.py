@@ -36,7 +36,7 @@ def fitting_modes(sensor: Sensor, board: Reply) -> dict[str, Mode]:
 
 
 def identify(link: Link) -> Steps[Bus | None]:
-    """The sensor that answers, as its pins are now."""
+    """Returns the sensor that answers with the pins as they are now."""
     for sensor in SENSORS:
         for address in sensor.addresses:
             bus, found = Bus(link, sensor, address), {}
@@ -118,7 +118,7 @@ class Camera:
         return self.sensor.exposure(rows, self.gain)
 
     def expose(self, exposure_s: float, gain: float) -> Steps[None]:
-        """As near as the sensor can."""
+        """Sets the exposure and the gain, as nearly as the sensor can."""
         return self.change(self._exposure(exposure_s, gain))
 
     def change(self, registers: Table) -> Steps[None]:
@@ -145,7 +145,7 @@ class Camera:
         yield from self.configure()
 
     def read_back(self, registers: Table) -> Steps[str]:
-        """What is wrong, if anything."""
+        """Reads registers back, and says what is wrong with them, if anything is."""
         for register, value in registers.items():
             if (held := (yield from self.bus.read(register))) != value:
                 return f"the {self.sensor.name}'s register {register:02X} reads {held:02X}, not {value:02X}"
@@ -165,7 +165,7 @@ class Camera:
         yield from self._set_pins(self.pins)
 
     def capture(self, step: int, pages: range) -> Steps[bytes]:
-        """Preview pages of a whole frame that began after this call."""
+        """Fetches preview pages of a whole frame that began after this call."""
         link, idle = self.link, [Program()] * WINDOWS
         for lead in LEADS:
             if not (yield from self.wait_frames(PATIENCE_FRAMES, lambda: link.statuses)):
@@ -189,7 +189,7 @@ class Camera:
         return self.link.statuses[-1].frame > frame
 
     def show_bytes(self, values: tuple[int, ...]) -> Steps[bytes]:
-        """What arrives in place of the sensor's `known_bytes`. They stay until `hide_bytes`."""
+        """Returns what arrives in place of the sensor's `known_bytes`. They stay until `hide_bytes`."""
         yield from self.change(self.sensor.known_bytes(values))
         yield from self._set_pins(replace(self.pins, chroma_first=not self.pins.chroma_first))
         return (yield from self.capture(1, range(1)))

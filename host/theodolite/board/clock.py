@@ -33,7 +33,7 @@ class Clock:
         self.restart()
 
     def restart(self) -> None:
-        """The counter may have begun again."""
+        """Forgets the fit, as the device's counter may have begun again."""
         self._samples.clear()
         self._pulses.clear()
         self._unwrap = Unwrapper(32)
@@ -41,12 +41,12 @@ class Clock:
         self._pulse: int | None = None
 
     def zero(self) -> None:
-        """The next answer is at time 0."""
+        """Makes the next answer count as time 0."""
         self.restart()
         self._floor = None
 
     def now(self, host_s: float) -> float:
-        """It never goes back."""
+        """Converts the host's time to the run's. The result never goes back."""
         if self._floor is None:
             return 0.0
         self._floor = max((host_s - self._host_at_zero) / self._rate, self._floor)

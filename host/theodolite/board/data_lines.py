@@ -13,7 +13,7 @@ def _signature(values: Sequence[int], line: int) -> int:
 
 
 def faults(arrived: Sequence[int]) -> list[str]:
-    """From the byte that arrived for each of the `PATTERNS`."""
+    """Names the faulty lines, given the byte that arrived for each of the `PATTERNS`."""
     sent, seen = ([_signature(values, line) for line in LINES] for values in (PATTERNS, arrived))
     if seen == sent[::-1]:
         return ["D0 to D7 are in reverse order"]

@@ -91,7 +91,7 @@ def _data_lines(camera: Camera, say: Say) -> Steps[None]:
 
 
 def examine(link: Link, options: CameraOptions, say: Say) -> Steps[None]:
-    """Raises `InputError`, with the likely wire or setting."""
+    """Runs every check. Raises `InputError`, with the likely wire or setting."""
     yield from _link(link, say)
     camera = yield from find(link, replace(options, pattern=False))
     say(

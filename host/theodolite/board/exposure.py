@@ -20,14 +20,14 @@ DELAY_FRAMES = 2  # before a new exposure shows
 
 
 def correction(level: float, most: float = FREE_STEP) -> float:
-    """The factor by which the light should change."""
+    """Returns the factor by which the light should change."""
     if LOW <= level <= HIGH:
         return 1.0
     return 1 / most if level >= SATURATED else min(max(AIM / max(level, 1), 1 / most), most)
 
 
 def split(light_s: float, row_s: float, max_exposure_s: float, max_gain: float) -> tuple[float, float]:
-    """An exposure and a gain whose product is `light_s`. The gain makes up for whole rows."""
+    """Returns an exposure and a gain whose product is `light_s`. The gain makes up for rounding to whole rows."""
     exposure_s = min(max(min(light_s, SHARP_S), light_s / max_gain), max_exposure_s)
     exposure_s = max(math.floor(exposure_s / row_s + 1e-6), 1) * row_s
     return exposure_s, light_s / exposure_s
@@ -44,7 +44,7 @@ class Meter:
         self.restart(-DELAY_FRAMES - 1)
 
     def restart(self, frame: int) -> None:
-        """The exposure was changed during `frame`."""
+        """Starts metering afresh, as the exposure was changed during `frame`."""
         self._target, self._around = LearnedDensity(MEMORY), LearnedDensity(MEMORY)
         self._from_frame = frame + DELAY_FRAMES
 

@@ -1,4 +1,4 @@
-"""Requests and their answers.
+"""Sends requests to the board, and waits for their answers.
 
 Whatever waits is a generator of events, so that tracking and steering go on while it does. Waits that concern the
 camera are on the device's clock; the host's only judges whether anything answers at all.
@@ -93,7 +93,7 @@ class Link:
         raise Silence(f"{self.port.name} does not answer: the board has no bitstream; run `theodolite flash`")
 
     def forget(self) -> None:
-        """The device's counters may have begun again."""
+        """Forgets the device's counters, which may have begun again."""
         self._parser.restart()
         self._decoder.restart()
         self.clock.restart()
@@ -162,7 +162,7 @@ class Link:
         return self.clock.time_s
 
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> Steps[bool]:
-        """Whether `until` came true in time. It sees a fresh `reply`."""
+        """Returns whether `until` came true in time. `reply` is fresh at each call of it."""
         end_s = (yield from self.time()) + seconds
         while not until():
             if self.clock.time_s >= end_s:

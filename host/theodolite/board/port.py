@@ -22,7 +22,7 @@ class PortError(InputError):
 
 
 class Port(Protocol):
-    """The way to a board, and the host's clocks."""
+    """A connection to a board, with the host's clocks."""
 
     name: str
 
@@ -30,10 +30,10 @@ class Port(Protocol):
         """Each call may try another baud rate, if the right one is not known."""
 
     def read(self) -> bytes:
-        """Whatever has come, as soon as any has. It waits `WAIT_S` at most, and as long while closed."""
+        """Returns bytes as soon as there are any. It waits `WAIT_S` at most, and as long while the port is closed."""
 
     def write(self, data: bytes) -> None:
-        """Bytes that cannot be sent are lost, as they might be on the wire."""
+        """Sends bytes. Those that cannot be sent are lost, as they might be on the wire."""
 
     def close(self) -> None: ...
 
@@ -50,7 +50,7 @@ def _bauds(port: ListPortInfo) -> set[int]:
 
 
 def discover(ports: Iterable[ListPortInfo]) -> ListPortInfo:
-    """No byte is sent to find out: FTDI's IDs are also those of mounts' serial adapters."""
+    """Finds the board by its USB IDs. No byte is sent, as mounts' serial adapters have FTDI's IDs too."""
     # Of a chip's two channels the first is the programmer's, so the later one replaces it.
     chips = {(port.serial_number, (port.location or "").split(":")[0]): port for port in sorted(ports) if _bauds(port)}
     found = list(chips.values())
@@ -109,6 +109,6 @@ class SerialPort:
         self._serial.close()
 
     def latency_timer_ms(self) -> int | None:
-        """How long an FTDI chip holds a part-filled packet. Only Linux says."""
+        """Returns how long the FTDI chip holds a part-filled packet. Only Linux can tell."""
         timer = Path("/sys/bus/usb-serial/devices", Path(self.name).resolve().name, "latency_timer")
         return int(timer.read_text()) if timer.exists() else None

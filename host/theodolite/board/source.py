@@ -36,7 +36,7 @@ _COUNTERS = {BoardReset: "board_resets", PortError: "port_losses", Silence: "sil
 
 
 class BoardSource:
-    """An `EventSource`. The camera is up when it has been made."""
+    """An `EventSource`. Making one starts the camera."""
 
     def __init__(self, port: Port, options: CameraOptions) -> None:
         self.link = Link(port)
@@ -78,7 +78,7 @@ class BoardSource:
         yield from link.time()
 
     def _corrected(self, factor: float) -> tuple[float, float] | None:
-        """None if nothing is to change, or can."""
+        """Returns an exposure and a gain for `factor` times the light, or None if they would not change."""
         camera = self.camera
         light_s, most_s = camera.exposure_s * camera.gain, camera.max_exposure_s * camera.sensor.max_gain
         wanted_s = min(max(factor * light_s, camera.mode.row_s), most_s)
@@ -189,7 +189,7 @@ class BoardSource:
         return ExposureChanged(self.link.now(), self.camera.exposure_s, self.camera.gain, self._meter is not None)
 
     def _serve(self) -> Steps[None]:
-        """Until there is a fault."""
+        """Yields events, and looks after the camera, until there is a fault."""
         link, camera = self.link, self.camera
         yield Restart(link.clock.time_s, link.clock.counter)
         yield self._exposure_event()

@@ -1,4 +1,4 @@
-"""The camera and the mechanics that best explain a log."""
+"""Fits the camera's and the mount's parameters to the log of a calibration."""
 
 import math
 from collections import deque
@@ -43,7 +43,10 @@ def _with(station: Station, mirrored: bool, values: Sequence[float]) -> Station:
 
 
 def _follow(log: Log, pose: Pose) -> tuple[NDArray[np.complex128], complex, float]:
-    """How far each sighting is from a steady course, as a star has, in degrees; and the course's middle and time."""
+    """Fits a steady course, as a star has.
+
+    Returns each sighting's miss in degrees, and the course's middle and time.
+    """
     readings, times, places = deque(log.readings), [], []
     for stamp_s, pixel in log.sightings[:: max(len(log.sightings) // SAMPLES, 1)]:
         while readings and readings[0].now_s < stamp_s + LOOK_AHEAD_S:
@@ -57,7 +60,7 @@ def _follow(log: Log, pose: Pose) -> tuple[NDArray[np.complex128], complex, floa
 
 
 def _delay(log: Log, station: Station) -> float:
-    """Between a command and the readings. Both axes must also go the way and about the rate that they are told."""
+    """Finds the delay from a command to the readings, and checks each axis's direction and rate."""
     times, angles = np.array([each.now_s for each in log.readings]), [each.axes_deg for each in log.readings]
     moved = np.diff(np.unwrap(angles, period=360, axis=0), axis=0)
 

@@ -1,4 +1,4 @@
-"""True north and level, from landmarks."""
+"""Finds true north and the level from landmarks."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MAX_TILT_DEG, MAX_RESIDUAL_DEG = 20.0, 0.5
 
 
 def align(station: Station, landmarks: Sequence[Landmark]) -> tuple[Alignment, float]:
-    """With the rms of what is left, in degrees."""
+    """Returns the alignment that fits the landmarks best, and its rms residual in degrees."""
 
     def alignment(values: Sequence[float]) -> Alignment:
         return Alignment.model_construct(None, **dict(zip(Alignment.model_fields, map(float, values), strict=True)))

@@ -1,4 +1,4 @@
-"""The moves, and the log of them."""
+"""Makes the calibration's moves, and logs what the camera and the mount report."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Who may use the console. It moves motors, so no other site in the operator's browser may, nor a stranger nearby."""
+"""Decides who may use the console. It moves motors, so other web sites and strangers nearby must be kept out."""
 
 import secrets
 import socket
@@ -17,7 +17,10 @@ def _is_address(name: str) -> bool:
 
 
 class Access:
-    """For a server asked to listen on `name`, and so bound to `address`. Every path begins with `prefix`."""
+    """Guards a server that was asked to listen on `name`, and is bound to `address`.
+
+    Every path begins with `prefix`.
+    """
 
     def __init__(self, name: str, address: str, port: int) -> None:
         bound = ip_address(address)
@@ -32,7 +35,7 @@ class Access:
         self.urls = [f"http://{host}:{port}{self.prefix}" for host in hosts]
 
     def refusal(self, path: str, host: str, origin: str | None, steering: bool) -> str | None:
-        """Why a request with these headers is refused, if it is."""
+        """Returns the reason to refuse a request with these headers, if there is one."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:

@@ -19,7 +19,7 @@ BINS = 64
 
 
 def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any]:
-    """Only the loop's thread may look at the session."""
+    """Describes the session for the page. Only the loop's thread may call this."""
     loop, exposure, latest, frame_s = session.mount_loop, session.exposure, session.latest, session.tracker.frame_s
     counts = {"frames_a_second": 1 / frame_s if frame_s else None, **session.counts(), **health}
     mount = None
@@ -36,7 +36,7 @@ def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any
 
 
 def _histograms(view: FrameView, image: Plane) -> dict[str, list[int]]:
-    """Of grey levels: the device's, or if the method asks for none, those in the picture about the first target."""
+    """Returns grey-level histograms: the device's, or failing that, ones counted in the picture around target 0."""
     tracked = view.tracked
     for report in tracked.reports:
         current = report.kind is Kind.HISTOGRAMS and report.frame == tracked.frame
@@ -64,7 +64,7 @@ def _histograms(view: FrameView, image: Plane) -> dict[str, list[int]]:
 
 
 def render(view: FrameView) -> tuple[dict[str, Any], bytes]:
-    """What goes with a picture, and the picture."""
+    """Returns a frame's description for the page, and its picture as a JPEG."""
     image = view.backdrop()
     about = {
         "frame": view.frame_seen,

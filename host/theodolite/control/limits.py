@@ -1,4 +1,4 @@
-"""The last word on every command: rate, travel and the cone about the sun.
+"""Limits every command by the mount's top rate, its travel and the keep-out cone around the sun.
 
 A rate is allowed only if the mount could hold it until a watchdog stepped in, and then still brake in time.
 """
@@ -47,7 +47,9 @@ class Limits:
             self._sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
 
     def skirt(self, boresight: complex, place: complex) -> complex:
-        """Where to aim for `place`: there, or at the cone's rim if it is inside, or round the cone if it is behind."""
+        """Returns where to aim for `place`: at it, at the cone's rim if it is inside, or round the cone if it is
+        behind.
+        """
         if self._sun is None:
             return place
         about_sun, rim = Rotation.towards(self._sun), math.tan(math.radians(self._cone_deg + SKIRT_DEG) / 2)

@@ -1,4 +1,4 @@
-"""Zoom, rotation and focus, as the paper's control processor ran them."""
+"""Controls zoom, rotation and focus, as the paper's control processor did."""
 
 import math
 
@@ -19,7 +19,9 @@ FOCUS_FRAMES, FOCUS_PATIENCE = 4, 90
 
 
 class Autofocus:
-    """Climbs the sharpness sum: on with longer steps while it rises, back with shorter ones when it falls."""
+    """Focuses by hill climbing: it goes on with longer steps while sharpness rises, and back with shorter ones
+    if not.
+    """
 
     def __init__(self, focus: float) -> None:
         self.goal = focus
@@ -56,7 +58,7 @@ class OpticsControl:
             self._autofocus.take(sharpness, focus)
 
     def goals(self, now: Optics, elapsed_s: float, seen: Measurement | None, searching: bool) -> Optics:
-        """`seen` is the target, while it is being tracked."""
+        """Returns where the optics should go. `seen` is the target's measurement, while it is being tracked."""
         zoom, _, rotator = self._goals
         if self._camera.zoom_fields_deg and now.zoom is not None:
             zoom = self._zoom(now.zoom if zoom is None else zoom, elapsed_s, seen, searching)

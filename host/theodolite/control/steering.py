@@ -1,4 +1,4 @@
-"""The rates that keep the boresight on a path: the path's own, and more to close the gap."""
+"""Computes axis rates that keep the boresight on a path: feed-forward of its rate, plus a term to close the gap."""
 
 import cmath
 import math
@@ -16,7 +16,7 @@ KEYHOLE_DEG = 30.0
 
 
 def stoppable(distance: float, acceleration: float, reaction_s: float) -> float:
-    """The highest rate that can be held for `reaction_s` and still be braked within `distance`."""
+    """Returns the highest rate that can be held for `reaction_s` and still be braked within `distance`."""
     coast = acceleration * reaction_s
     return math.sqrt(coast**2 + 2 * acceleration * max(distance, 0)) - coast
 
@@ -26,7 +26,7 @@ class Steering:
         self._pose, self._mount = pose, pose.station.mount
 
     def rates(self, now_s: float, path: Path, period_s: float) -> Pair:
-        """For a command that is sent now, and holds for `period_s`."""
+        """Returns the rates for a command that is sent now, and holds for `period_s`."""
         start_s = now_s + self._mount.delay_s
         motors = [axis.motor(start_s)[0] for axis in self._pose.paths]
         here, there = (self._pose.gimbal.local(path(time_s)) for time_s in (start_s, start_s + period_s))
@@ -46,7 +46,7 @@ class Steering:
         return rates[0], rates[1]
 
     def _cost(self, goal: Pair, motors: list[float]) -> tuple[float, float]:
-        """How far it is outside the travel, then how long the way there is."""
+        """Ranks a goal by how far it is outside the travel, and then by how long it takes to reach."""
         axes = list(zip(self._mount.axes, goal, motors, strict=True))
         outside = sum(abs(angle - clamp(angle, *axis.travel_deg)) for axis, angle, _ in axes)
         return outside, max(abs(angle - motor) / axis.max_rate_deg_s for axis, angle, motor in axes)
@@ -54,7 +54,7 @@ class Steering:
     def _goal(
         self, local: complex, velocity: complex, near: float, over: bool, motor: float, rewind: bool = True
     ) -> Pair:
-        """The axes' angles. With `over`, the second axis has gone over the top and the first faces away."""
+        """Returns the axes' angles. With `over`, the second axis has gone over the top and the first faces away."""
         bearing, height = angles(local)
         first, _ = self._pose.gimbal.from_local(bearing + 180 * over, 0)
         first = nearest_turn(first, near)
@@ -71,7 +71,9 @@ class Steering:
         return first, self._pose.gimbal.from_local(0, 180 - height if over else height)[1]
 
     def _lead(self, local: complex, velocity: complex) -> float:
-        """Where the first axis cannot keep up with a pass, it starts early: as far ahead then as it is late after."""
+        """Returns how far the first axis should lead a pass that is too fast for it, to share the error before and
+        after.
+        """
         limit, approach = self._mount.first.max_rate_deg_s, -(local * velocity.conjugate())
         if approach.real <= 0 or math.degrees(abs(velocity) ** 2) <= limit * abs(approach.imag):
             return 0.0

@@ -1,1 +1,1 @@
-"""The host end of the link: reports from bytes, and bytes from wishes."""
+"""The host's end of the link: it decodes reports and encodes commands."""

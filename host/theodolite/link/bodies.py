@@ -1,4 +1,4 @@
-"""The bodies of bulk and peak reports, as arrays."""
+"""Decodes the bodies of bulk and peak reports into arrays."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ def _decode(codes: NDArray, mantissa_bits: int) -> NDArray[np.int64]:
 
 
 def decode_counts(body: bytes) -> NDArray[np.int64]:
-    """A histograms report, with a row for each `Label`."""
+    """Decodes a histograms report into an array with a row for each `Label`."""
     return _decode(np.frombuffer(body, "<u2"), COUNT_MANTISSA_BITS).reshape(len(Label), -1)
 
 
@@ -61,7 +61,7 @@ def cells_length(grid: Grid, probe: CellProbe) -> int:
 
 
 def decode_cells(body: bytes, probe: CellProbe) -> Cells:
-    """`probe` must have kept within the planes' capacities."""
+    """Decodes a cells report. `probe` must have kept within the planes' capacities."""
     grid, data = Grid.unpack(body), np.frombuffer(body, np.uint8, offset=Grid.length())
     corner = complex(grid.x, grid.y)
     if probe.source == CellSource.GRADIENTS:

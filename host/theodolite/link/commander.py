@@ -28,7 +28,7 @@ class Program:
 
     @property
     def reports(self) -> int:
-        """How many it asks for in each frame."""
+        """The number of reports that it asks for in each frame."""
         window = self.window
         return window.fix + window.histograms + window.sharpness + bool(self.cells.step) + bool(self.peaks.step)
 
@@ -40,12 +40,12 @@ class Commit(NamedTuple):
     panel: Panel
 
     def age(self, frame: int) -> int:
-        """For how many frames its windows have moved by themselves."""
+        """Returns the number of frames for which its windows have moved by themselves."""
         return min(frame - self.frame, MAX_AGE)
 
 
 class Commander:
-    """A commit carries all that has changed since the last acknowledged one, so whichever land, each is exact."""
+    """Each commit carries all changes since the last acknowledged one, so a lost commit does no harm."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -60,7 +60,7 @@ class Commander:
         self._in_force, self._acknowledged = 0, 0
 
     def commit(self, frame: int, programs: Sequence[Program], panel: Panel, frame_offset: int = 0) -> bytes:
-        """The command that runs `programs`, one for each window, from `frame` on. No two may name one frame."""
+        """Returns the command that runs `programs`, one for each window, from `frame` on. No two may name one frame."""
         self._serial += 1
         records: list[tuple[int, Record]] = [
             (registers.SETTINGS_ADDRESS, self.settings),
@@ -101,7 +101,7 @@ class Commander:
         return [(registers.table_address(index) + start, held[start:stop].tobytes())]
 
     def acknowledge(self, report: Report) -> None:
-        """Take a report of the newest frame."""
+        """Notes which commit is in force, from a report of the newest frame."""
         if not self._sent:
             # An earlier host's last commits may still land, so keep far from their numbers.
             self.number = (report.commit + NUMBERS // 2) % NUMBERS
@@ -109,6 +109,6 @@ class Commander:
         self._in_force, self._acknowledged = report.commit, commit.serial if commit else 0
 
     def in_force(self, report: Report) -> Commit | None:
-        """None if the report was made under a commit that is not ours."""
+        """Returns the commit that a report was made under, or None if that is not one of ours."""
         commit = self._sent.get(report.commit)
         return commit if commit and commit.frame <= report.frame else None

@@ -59,7 +59,7 @@ class Decoder:
         return self.place(self._parser.take())
 
     def place(self, parsed: Parsed) -> list[Report]:
-        """Is used in place of `feed` when another `Parser` has been through the bytes already."""
+        """Takes the place of `feed` when another `Parser` has been through the bytes already."""
         self.errors.add(parsed.errors)
         reports = (self._report(message) for message in parsed.messages if message.kind in self._kinds)
         return [report for report in reports if report]

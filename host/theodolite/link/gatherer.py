@@ -45,7 +45,7 @@ class Gatherer:
         self._bulk_frame = -1
 
     def add(self, report: Report) -> bool:
-        """False if it is old, or a repeat."""
+        """Files a report under its frame. Returns False if it is old, or a repeat."""
         frame, latest = report.frame, self.latest
         bundle = self._open.get(frame) or self._closed.get(frame)
         if bundle is None and (latest is None or (frame > latest.frame and report.time_s >= latest.time_s)):
@@ -88,7 +88,7 @@ class Gatherer:
         return not bundle.sound or overtaken or came + bundle.skipped >= self._asked(bundle.opening)
 
     def close(self, whole: bool = False) -> Iterable[Bundle]:
-        """The frames for which there is no more to wait for, in order."""
+        """Yields, in order, the frames for which there is no more to wait for."""
         closed = []
         for frame, bundle in self._open.items():
             if whole:

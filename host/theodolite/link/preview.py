@@ -40,7 +40,7 @@ class Previewer:
         self._bytes = bytearray()
 
     def frame_closed(self, frame: int, step: int, sound: bool) -> None:
-        """`step` is the one that was in force."""
+        """Notes a finished frame. `step` is the preview step that was in force for it."""
         if step:
             self.wanted_step, self._captured = 0, frame if sound else None
         elif not self.wanted_step and self.wanted_page is None:

@@ -123,7 +123,7 @@ class Clip:
         self.length = max(round(min(frames, self._end_s * self.fps) - self._start_s * self.fps), 0) or None
 
     def _pictures(self) -> Generator[Timed]:
-        """With times from the start of the clip. Those before `start_s` may be left out."""
+        """Yields pictures with times from the start of the clip. Those before `start_s` may be left out."""
         if self.path.is_dir():
             yield from self._folder()
         elif self.path.suffix.lower() == ".ser":
@@ -148,7 +148,7 @@ class Clip:
                 yield picture, number / self.fps
 
     def _stack(self) -> Iterator[Timed]:
-        """FFmpeg reads only the first page of a TIFF."""
+        """Reads a TIFF stack, of which FFmpeg would give only the first page."""
         from PIL import Image, ImageSequence
 
         try:

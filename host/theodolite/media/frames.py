@@ -118,7 +118,7 @@ class Frame:
             return self._latest[1]
 
     def rgb(self) -> Plane:
-        """A copy, to draw on."""
+        """Returns an RGB copy to draw on."""
         return self._orientation.shown(self._converted("rgb24")).copy()
 
 

@@ -15,7 +15,7 @@ OTHER_DECIMALS = 6
 
 
 def rounded(values: Mapping[str, Any]) -> Row:
-    """As the CSV has them, so that every output holds the same numbers."""
+    """Rounds values as the CSV does, so that every output holds the same numbers."""
     row = {}
     for name, value in values.items():
         if isinstance(value, float) or name in DECIMALS:
@@ -35,14 +35,14 @@ def _cell(name: str, value: object) -> object:
 
 
 class TrackTable:
-    """Its columns are those of the first row."""
+    """Writes rows as CSV, with the columns of the first row."""
 
     def __init__(self, file: TextIO) -> None:
         self._file, self._writer = file, csv.writer(file, lineterminator="\n")
         self._columns: list[str] = []
 
     def write(self, rows: Iterable[Row]) -> None:
-        """Flushed at once, so that the rows outlive a killed process."""
+        """Writes and flushes at once, so that the rows outlive a killed process."""
         for row in rows:
             if not self._columns:
                 self._columns = list(row)

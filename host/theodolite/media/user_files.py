@@ -30,7 +30,7 @@ BLANKS = ("", "nan", "na", "#n/a")
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """With line ends as newlines, and no byte-order mark."""
+    """Returns a file's text, with line ends as newlines and no byte-order mark."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > max_bytes:
@@ -42,7 +42,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def _key(heading: str) -> str:
-    """`Azimuth (deg)` is `azimuth_deg`."""
+    """Normalises a heading, so that `Azimuth (deg)` matches `azimuth_deg`."""
     return "".join(re.findall("[a-z0-9]+", heading.casefold()))
 
 
@@ -80,7 +80,7 @@ class Table:
         return self._columns[name]
 
     def numbers(self, name: str, blanks: bool = False) -> NDArray[np.float64]:
-        """Finite, or with `blanks`, NaN where a cell is empty."""
+        """Returns a column as finite numbers. With `blanks`, an empty cell is NaN."""
         cells = self._columns[name]
         rows = [row for row, cell in enumerate(cells) if not (blanks and cell.casefold() in BLANKS)]
         values = np.full(len(self), np.nan)
@@ -104,7 +104,7 @@ class Table:
         return Table(self.path, {name: words}, self.lines).numbers(name) != 0
 
     def utc_seconds(self, name: str, blanks: bool = False) -> NDArray[np.float64]:
-        """Since 1970, from ISO 8601. A time without a zone is UTC. Day-first and month-first dates are ambiguous."""
+        """Returns ISO 8601 times as Unix times, taking UTC if no zone is given. Other date orders are ambiguous."""
         values = np.full(len(self), np.nan)
         for row, cell in enumerate(self._columns[name]):
             if cell or not blanks:

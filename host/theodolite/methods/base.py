@@ -1,4 +1,4 @@
-"""What a track asks of a method."""
+"""The interface between a track and the method that measures its target."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -57,12 +57,12 @@ class Method(ABC):
 
     @abstractmethod
     def plan(self, situation: Situation) -> list[Program]:
-        """At most `windows` programs."""
+        """Returns at most `windows` programs, which say what the device should measure in a coming frame."""
 
     @abstractmethod
     def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
-        """Take a report made under one of its programs, `age` frames old. None if it only taught the models."""
+        """Takes a report made under one of its programs, `age` frames old. Returns None if it gives no measurement."""
 
     def early_position(self, report: Report, program: Program, situation: Situation) -> complex | None:
-        """Where an urgent report shows the target, before its frame is complete. It must change nothing."""
+        """Returns where an urgent report shows the target, before its frame is complete. It must change nothing."""
         return None

@@ -1,4 +1,4 @@
-"""How a user points out a target."""
+"""The box or point by which a user picks a target."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ MIN_POINT_REACH = 12
 
 @dataclass(frozen=True)
 class Box:
-    """Positions are complex numbers, x + iy, in pixels from the picture's top-left corner."""
+    """A target's extent. Positions are complex numbers, x + iy, in pixels from the picture's top-left corner."""
 
     centre: complex
     width: float
@@ -21,12 +21,12 @@ class Box:
 
     @property
     def sigma(self) -> float:
-        """How well the centre is known."""
+        """The standard deviation of the centre, in pixels."""
         return max(self.width, self.height) / 8
 
 
 def box_in_picture(target: Sequence[float], width: int, height: int) -> Box:
-    """The part of a box X,Y,W,H that is in the picture, or a box around a point X,Y."""
+    """Returns the part of a box X,Y,W,H that is in the picture, or a box around a point X,Y."""
     text = ",".join(f"{number:g}" for number in target)
     if len(target) not in (2, 4) or not all(map(math.isfinite, target)):
         raise InputError(f"{text} is neither a box X,Y,W,H nor a point X,Y")

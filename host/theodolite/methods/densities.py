@@ -1,4 +1,4 @@
-"""From a window's histograms to the densities of background, plume and target, and on to a classification table."""
+"""Estimates the densities of background, plume and target from histograms, and makes a classification table."""
 
 from typing import NamedTuple
 
@@ -78,5 +78,5 @@ class LearnedDensity:
 
 
 def bayes_table(background: Density, plume: Density, target: Density) -> NDArray[np.uint8]:
-    """The class of the largest at each value. Ties go to the background."""
+    """Returns the most likely class of each pixel value. Ties go to the background."""
     return np.argmax([background, plume, target], axis=0).astype(np.uint8)

@@ -28,7 +28,7 @@ def gradient_probe(centre: complex, columns: int, rows: int, step: int, colour: 
 
 
 def grid_side(windows: float, colour: bool, credit: int = Settings.credit) -> int:
-    """Of the largest square of cells that the store and the link allow."""
+    """Returns the side of the largest square of cells that the device's store and the link allow."""
     size = cell_bytes(windows, credit)
     words = min(size // 3, PLANE_WORDS[1]) if colour else min(size, PLANE_WORDS[0])
     return int((words // DIRECTIONS) ** 0.5)
@@ -49,7 +49,7 @@ class Descriptor:
         self.sums = sums[:, :, : 3 if self.colour else 1].astype(float)
 
     def probe(self, centre: complex, windows: float, credit: int = Settings.credit) -> CellProbe:
-        """Centred so that a window of cells falls exactly on `centre`."""
+        """Returns a probe that is placed so that a window of cells falls exactly on `centre`."""
         side = grid_side(windows, self.colour, credit)
         rows, columns = (side - (side - own) % 2 for own in self.sums.shape[:2])
         return gradient_probe(centre - self.offset, columns, rows, self.step, self.colour)

@@ -40,7 +40,7 @@ class Figures:
 
     @classmethod
     def of(cls, fix: Fix) -> Self:
-        """`fix.size` must not be 0."""
+        """Computes the figures from a fix, whose `size` must not be 0."""
 
         def axis(cuts: tuple[int, ...], first: int, second: int) -> tuple[float, float, float, list[float]]:
             core = cuts[-2] - cuts[1]

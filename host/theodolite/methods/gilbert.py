@@ -31,7 +31,7 @@ _LEVELS = np.arange(LEVELS)
 
 @cache
 def _blur(half_levels: int) -> NDArray[np.float32]:
-    """Long tails give a value that no class has shown to the nearest class."""
+    """Smooths with long tails, so that a value which no class has shown goes to the nearest class."""
     weights = np.exp(-2 * abs(_LEVELS - _LEVELS[:, None]) / half_levels)
     return (weights / weights.sum(axis=1, keepdims=True) + 1e-20).astype(np.float32)
 

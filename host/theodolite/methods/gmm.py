@@ -98,7 +98,7 @@ class Gmm(ProjectedMethod):
             self._target = points[chosen], normalised(counts[chosen])
 
     def _quantiser(self, background: Floats, target: Floats) -> Features:
-        """The finest steps that cover both classes. The present ones stay while they do."""
+        """Returns the finest steps that cover both classes. The present ones are kept while they still do."""
         greys = np.concatenate([background[:, 0], target[:, 0]])
         low, high = greys.min(), greys.max()
         shift = int(clamp(math.ceil(math.log2(high - low + 2 * GREY_MARGIN)) - GREY_BITS, 0, 8 - GREY_BITS))

@@ -35,7 +35,7 @@ def quantiser(depths: tuple[int, int, int]) -> Features:
 
 
 def coarsened(histogram: Density, depths: tuple[int, ...]) -> Density:
-    """`histogram` has an axis for each plane."""
+    """Merges the bins of a histogram that has an axis for each plane."""
     shape = [
         size for length, depth in zip(histogram.shape, depths, strict=True) for size in (1 << depth, length >> depth)
     ]
@@ -54,7 +54,7 @@ def dtw_distance(one: NDArray, other: NDArray) -> float:
 
 
 def similarity(model: Density, candidate: Density) -> float:
-    """From 0 to 1, of two histograms of any quantisation steps, plane by plane."""
+    """Compares two histograms of any quantisation steps, plane by plane. The result is from 0 to 1."""
     distance = 0.0
     for others in ((1, 2), (0, 2), (0, 1)):
         one, other = (marginal / marginal.max() for marginal in (candidate.sum(axis=others), model.sum(axis=others)))

@@ -29,7 +29,7 @@ class GaussianMixture:
 
     @classmethod
     def fit(cls, points: Floats, weights: Floats, count: int, min_variances: Floats) -> "GaussianMixture":
-        """By k-means, then expectation maximisation. `weights` sum to 1."""
+        """Fits by k-means, then expectation maximisation. `weights` sum to 1."""
 
         def maximise(members: Floats) -> GaussianMixture:
             shares = members.T * weights + 1e-12

@@ -1,4 +1,4 @@
-"""The second window on the first target's plume."""
+"""Follows the first target's plume with the second window."""
 
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report

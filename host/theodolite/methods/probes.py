@@ -24,7 +24,7 @@ _URGENT_BYTES = wire_bytes(Kind.STATUS, Status.length()) + WINDOWS * wire_bytes(
 
 
 def cell_bytes(windows: float, credit: int = Settings.credit) -> int:
-    """The most that a cells report may hold, if it is to go every frame on the share of so many windows."""
+    """Returns the most that a cells report may hold, if it is to be sent every frame on so many windows' share."""
     packets = int(max(credit - _URGENT_BYTES, MIN_CELL_CREDIT) * windows / WINDOWS) // (BULK_PAYLOAD + PACKET_OVERHEAD)
     return packets * BULK_PAYLOAD - Stamp.length() - Grid.length()
 
@@ -41,7 +41,7 @@ def rectangle(centre: complex, columns: int, rows: int, step: int) -> tuple[int,
 
 
 def carrier(situation: Situation) -> Window:
-    """A window that only moves its probes."""
+    """Returns a window that measures nothing itself, and only moves its probes."""
     vx, vy = velocity_registers(situation)
     return Window(vx=vx, vy=vy)
 

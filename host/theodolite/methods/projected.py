@@ -1,4 +1,4 @@
-"""What all methods share that classify pixels and read the target from its projections."""
+"""The base of the methods that classify pixels and read the target from its projections."""
 
 import math
 from abc import abstractmethod

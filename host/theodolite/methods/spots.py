@@ -28,7 +28,7 @@ _WHOLE = np.dtype((np.void, SPOT.itemsize))  # NumPy copies these at once, and r
 
 
 def tolerance(step: int) -> float:
-    """How far apart two peaks of one thing may be."""
+    """Returns how far apart two peaks of one object may be."""
     return 1 + 1.5 * step
 
 
@@ -75,7 +75,7 @@ class Spots:
         self.all, self.frame = np.concatenate([new.view(_WHOLE), old.view(_WHOLE)[unmatched]]).view(SPOT), frame
 
     def _common_shift(self, positions: NDArray, responses: NDArray, reach: float) -> complex:
-        """Every pair of like spots in the two frames votes."""
+        """Finds how far the whole picture has moved, by a vote of every pair of similar spots in the two frames."""
         before = self.all.compress(self.seen_within())
         if min(len(before), len(positions)) < MIN_VOTES:
             return 0j

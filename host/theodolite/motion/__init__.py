@@ -29,10 +29,10 @@ class MotionFilter(Protocol):
     def predict(self, time_s: float) -> Prediction: ...
 
     def gate(self, time_s: float, sigma: float) -> float:
-        """How far from the prediction a measurement of that accuracy may lie."""
+        """Returns how far from the prediction a measurement of that accuracy may lie."""
 
     def correct(self, time_s: float, position: complex, sigma: float, confidence: float) -> bool:
         """Take a measurement, weighted by its confidence from 0 to 1. False if it was outside the gate."""
 
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
-        """The target has been found somewhere that the filter did not expect."""
+        """Starts again from a position that the filter did not expect."""

@@ -1,4 +1,4 @@
-"""Kalman filters with acceleration in their state, mixed by how well each has been predicting."""
+"""The interacting multiple model (IMM) filter: several Kalman filters, mixed by how well each predicts."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from theodolite.motion.kalman import GATE_SIGMAS, MIN_CONFIDENCE, START_SPEED
 PROCESS_NOISES = (0.012, 0.5, 12.0)
 SWITCHES_S = 0.05  # how often a target is taken to change from one to another
 START_ACCELERATION = 0.3  # fields of view a second squared
-ACCELERATING_S = 2.0  # no manoeuvre is taken to last longer unseen
+ACCELERATING_S = 2.0  # no acceleration is taken to last longer unseen
 
 
 class _Belief(NamedTuple):

@@ -11,7 +11,7 @@ RATE_DOUBT = 0.01  # of the path's rate, while unseen
 
 
 class Orbit:
-    """A `MotionFilter`. Only a miss that lasts can turn it, so a star that passes over a satellite does not."""
+    """A `MotionFilter`. Only a lasting error changes its course, so a star that passes over a satellite does not."""
 
     def __init__(self, path: Callable[[float], complex], time_s: float, known: Prediction) -> None:
         self._path, self._time_s, self._scatter = path, time_s, known.sigma

@@ -1,4 +1,4 @@
-"""What the host asks of a mount. Its first axis is azimuth or hour angle, its second elevation or declination."""
+"""The interface to a mount. Its first axis is azimuth or hour angle, its second elevation or declination."""
 
 from typing import NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ SILENCE_S = 0.5  # every mount is told to stop within this long of the host's la
 
 
 class Optics(NamedTuple):
-    """Places, not rates, so that none can run away. None stands for a part that is absent, or to be left alone."""
+    """Positions, not rates, so that none can run away. None stands for a part that is absent, or to be left alone."""
 
     zoom: float | None = None  # from 0, the widest, to 1
     focus: float | None = None  # from 0 to 1 of its travel
@@ -28,15 +28,15 @@ class Command(NamedTuple):
 
 
 class Mount(Protocol):
-    """No call but `close` waits. A mount that is sent nothing stops."""
+    """A mount as the loop sees it. No call but `close` waits, and a mount that is sent nothing stops."""
 
     def send(self, command: Command) -> None: ...
 
     def readings(self) -> list[Reading]:
-        """Those that have come since the last call."""
+        """Returns the readings that have come since the last call."""
 
     def close(self) -> None:
-        """Stop, and let go."""
+        """Stops the mount and disconnects."""
 
 
 class Driver(Protocol):
@@ -46,7 +46,7 @@ class Driver(Protocol):
     """
 
     def read(self) -> Reading | None:
-        """On the clock of `time.monotonic`. None if there is nothing new."""
+        """Returns a reading on the clock of `time.monotonic`, or None if there is nothing new."""
 
     def drive(self, rates_deg_s: Pair) -> None: ...
 

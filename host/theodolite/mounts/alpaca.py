@@ -31,7 +31,7 @@ def _as_os_errors() -> Iterator[None]:
 
 
 def offered(rate: float, ranges: Sequence[Pair]) -> float:
-    """The fastest that the mount offers, without going over: the limits have vouched for nothing faster."""
+    """Returns the fastest offered rate that is no faster than asked, as the limits have allowed nothing faster."""
     speed = max((min(abs(rate), high) for low, high in ranges if low <= abs(rate)), default=0.0)
     return math.copysign(speed, rate) if speed else 0.0
 

@@ -1,4 +1,4 @@
-"""Where one axis was and will be: the path that it was commanded along, pinned to its readings."""
+"""Models one axis's angle at any time: the path that it was commanded along, corrected by its readings."""
 
 import math
 from bisect import bisect_right
@@ -24,7 +24,7 @@ class Ramp(NamedTuple):
     goal: float
 
     def at(self, time_s: float, acceleration: float) -> tuple[float, float]:
-        """The angle and the rate."""
+        """Returns the angle and the rate."""
         t, change = max(time_s - self.start_s, 0.0), self.goal - self.rate
         ramp_s = min(t, abs(change) / acceleration)
         rate = self.rate + math.copysign(acceleration * ramp_s, change)
@@ -39,7 +39,7 @@ class _Pin(NamedTuple):
 
 
 def forget(records: list, time_s: float) -> None:
-    """Of records that begin with their time, drop the old. The latest of those stays."""
+    """Drops old records, each of which begins with its time. The latest of the old ones stays."""
     if len(records) > 1 and records[1][0] < time_s - 2 * MEMORY_S:
         del records[: bisect_right(records, time_s - MEMORY_S, key=_TIME) - 1]
 
@@ -78,12 +78,12 @@ class AxisPath:
             forget(self._pins, time_s)
 
     def motor(self, time_s: float) -> tuple[float, float]:
-        """The angle and the rate, at a time since the latest reading."""
+        """Returns the motor's angle and rate, at a time since the latest reading."""
         angle, rate = self._commanded(time_s)
         return angle + (self._pins[-1].offset if self._pins else 0.0), rate
 
     def load(self, time_s: float) -> float:
-        """The angle of what the axis carries."""
+        """Returns the angle of what the axis carries, which trails the motor by its backlash."""
         motor, pins, slack = self._commanded(time_s)[0], self._pins, self.axis.backlash_deg / 2
         if not pins:
             return motor

@@ -16,7 +16,7 @@ from theodolite.station import BOARD_DRIVERS, Station
 def open_mount(
     station: Station, clock: Callable[[], float], write: Callable[[bytes], object] | None
 ) -> Iterator[Mount]:
-    """`clock` is the device's. `write` sends bytes to the board, if there is one."""
+    """Opens the mount. `clock` is the device's, and `write` sends bytes to the board, if there is one."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):

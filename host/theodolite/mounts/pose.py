@@ -66,7 +66,7 @@ class Pose:
         return self._lenses[max(bisect_right(self._lenses, time_s, key=itemgetter(0)) - 1, 0)][1]
 
     def exposed_s(self, stamp_s: float, row: float) -> float:
-        """The middle of a row's exposure, in the frame with that timestamp."""
+        """Returns the time of the middle of a row's exposure, in the frame with that timestamp."""
         camera = self.station.camera
         return stamp_s - camera.latency_s - self.exposure_s / 2 + camera.readout_s * min(max(row / self.height, 0), 1)
 

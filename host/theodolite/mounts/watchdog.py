@@ -95,7 +95,7 @@ class Watchdog:
                     raise
 
     def _persist(self, work: Callable[[], None]) -> None:
-        """Repeat it to the end. One lost packet or one refusal is not worth a flight."""
+        """Repeats a call that fails, so that one lost packet or one refusal does not end a flight."""
         worked_s = time.monotonic()
         while not self._ended:
             try:
@@ -123,7 +123,7 @@ class Watchdog:
             raise self._failure
 
     def run(self, station: Station) -> int:
-        """The exit status is 0 only if the mount is known not to be moving on our word."""
+        """Serves the run. The exit status is 0 only if the mount is confirmed stopped, or was never driven."""
         for work in (self._listen, self._speak):
             threading.Thread(target=work, daemon=True).start()
         try:

@@ -24,7 +24,7 @@ def _same_file(one: Path, other: Path) -> bool:
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """All of them, before any is opened: one bad name must not cost the others their old contents."""
+    """Checks every output before any is opened, so that one bad name cannot cost the others their old contents."""
     for output in outputs:
         if output.is_dir():
             raise InputError(f"{output}: is a folder")
@@ -48,7 +48,7 @@ def check_destinations(wanted: Destinations, inputs: Sequence[Path]) -> None:
 
 
 def unused(path: Path) -> Path:
-    """`path`, or else the first of name-2, name-3... that is free."""
+    """Returns `path`, or else the first of name-2, name-3... that is free."""
     names = (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
     return next(name for name in names if not os.path.lexists(name))
 

@@ -1,4 +1,4 @@
-"""A finished frame, with whatever there is to see of it."""
+"""A finished frame with its picture, as the video, the recording and the console show it."""
 
 from dataclasses import dataclass
 from typing import Protocol

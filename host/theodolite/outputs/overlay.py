@@ -53,7 +53,7 @@ def draw_mask(image: Image, mask: Mask) -> None:
 
 
 def paste(image: Image, squares: Image, corner: complex, pitch: int) -> None:
-    """Grey squares of side `pitch`, as far as they are in the picture."""
+    """Pastes grey squares of side `pitch`, as far as they are in the picture."""
     left, top = int(corner.real), int(corner.imag)
     pixels = squares.repeat(pitch, axis=0).repeat(pitch, axis=1)[max(-top, 0) :, max(-left, 0) :]
     patch = image[max(top, 0) :, max(left, 0) :][: pixels.shape[0], : pixels.shape[1]]
@@ -82,7 +82,7 @@ def draw_probes(image: Image, program: Program, age: int) -> None:
 
 
 def draw_fix(image: Image, fix: Fix) -> None:
-    """The projections as the device sends them: in bars of equal area, below and to the right."""
+    """Draws the projections as the device sends them: in bars of equal area, below and to the right."""
     if fix.size:
         xs, ys = (np.array(cuts) / SUBPIXELS for cuts in (fix.x_cuts, fix.y_cuts))
         for cuts, base, order in ((xs, ys[-1] + 4, 1), (ys, xs[-1] + 4, -1)):
@@ -98,7 +98,7 @@ def draw_peaks(image: Image, positions: NDArray[np.complex128]) -> None:
 
 
 def draw_estimates(image: Image, estimates: Sequence[Estimate]) -> None:
-    """Ticks along each target's axis and across it, and a line of text for each."""
+    """Draws ticks along each target's axis and across it, and a line of text for each."""
     scale = max(image.shape[1] / 640, 0.7)
     line = round(20 * scale)
     image[: line * len(estimates) + line // 3] //= 2

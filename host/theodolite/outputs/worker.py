@@ -37,7 +37,7 @@ class Worker(Generic[Item]):
         return self._queue.qsize()
 
     def put(self, item: Item, wait: bool) -> bool:
-        """False if there was no room for it."""
+        """Queues an item. Returns False if there was no room for it."""
         self._raise()
         if taken := wait or self.backlog < self._depth:
             self._queue.put(item)

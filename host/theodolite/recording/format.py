@@ -1,4 +1,4 @@
-"""What a recording holds. Every later release must still read each version of it."""
+"""The format of a recording. Every later release must still read each version of it."""
 
 import json
 import struct
@@ -35,7 +35,7 @@ def to_json(value: Any) -> str:
 
 
 def encode_event(event: Event) -> tuple[str, bytes]:
-    """Its topic and its bytes."""
+    """Returns the event's topic and its bytes."""
     if isinstance(event, Received):
         return LINK, LINK_HEADER.pack(event.now_s, event.whole) + event.data
     fields = event._asdict() if isinstance(event, Reading) else asdict(event)

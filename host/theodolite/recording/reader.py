@@ -22,7 +22,7 @@ DAMAGE = (McapError, CRCValidationError, ZstdError, struct.error, ValueError, Me
 
 
 class Entry(NamedTuple):
-    """An event, still encoded, and what came of it."""
+    """An event, still encoded, with the rows and the picture that it led to."""
 
     topic: str
     data: bytes

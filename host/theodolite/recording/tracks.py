@@ -12,9 +12,8 @@ from theodolite.media.user_files import read_table
 from theodolite.outputs.files import is_recording
 from theodolite.recording.reader import Recording
 
-Track = dict[
-    str, NDArray[np.float64]
-]  # by column, in order of time, with NaN for what is not known; `utc` is Unix time
+# By column, in order of time, with NaN for what is not known. `utc` is Unix time.
+Track = dict[str, NDArray[np.float64]]
 
 MEASURED = ("x", "y", "confidence", "azimuth_deg", "elevation_deg")
 TRUE = ("true_x", "true_y", "true_azimuth_deg", "true_elevation_deg")
@@ -47,7 +46,7 @@ def _from_recording(path: Path) -> Track:
 
 
 def read_tracks(path: Path) -> dict[int, Track]:
-    """By target. Columns that are empty throughout are left out."""
+    """Returns a track for each target. Columns that are empty throughout are left out."""
     columns = _from_recording(path) if is_recording(path) else _from_table(path)
     times = columns["time_s"]
     targets = columns.pop("target", np.zeros(len(times)))

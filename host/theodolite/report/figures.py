@@ -1,4 +1,4 @@
-"""What is worked out from a track."""
+"""Computes the report's figures from a track."""
 
 from typing import NamedTuple
 
@@ -37,7 +37,9 @@ def unwrapped(azimuth_deg: Series) -> Series:
 
 
 def rate(track: Track, values: Series) -> Series:
-    """Over `RATE_SPAN_S`, and only where lock was held throughout: a target that is found again seems to leap."""
+    """Takes rates over `RATE_SPAN_S`, only where lock was held throughout: a target that is found again seems
+    to leap.
+    """
     times, rows = track["time_s"], np.arange(len(values))
     before = np.minimum(np.searchsorted(times, times - RATE_SPAN_S / 2), np.maximum(rows - 1, 0))
     after = np.clip(np.searchsorted(times, times + RATE_SPAN_S / 2, "right") - 1, rows + 1, len(times) - 1)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def _paced(events: Iterable[Event], console: "Console", session: Session) -> Iterator[Event]:
-    """In real time. With nothing to follow, the clip starts paused."""
+    """Yields the events in real time. With nothing to follow, the clip starts paused."""
     for number, event in enumerate(events):
         yield event
         if number == 1 and not (session.tracker.tracks or session.tracker.finder):

@@ -14,7 +14,7 @@ from theodolite_sim.rtl import CompileError, Rtl
 
 
 def engine_for(setup: Setup) -> Engine:
-    """With the smallest profile that takes the picture and holds what the run needs."""
+    """Makes an engine with the smallest profile that takes the picture and holds what the run needs."""
     options = setup.options
     profile = next((profile for profile in PROFILES.values() if profile.fits(setup.width, setup.height)), None)
     if profile is None:

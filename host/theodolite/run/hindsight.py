@@ -1,4 +1,4 @@
-"""Carries a pick from the picture that the operator saw to the present, by tracking it through the pictures since."""
+"""Brings a pick up to date, by tracking it from the picture that the operator saw through the pictures since."""
 
 from collections import deque
 from contextlib import suppress
@@ -44,7 +44,7 @@ class Hindsight:
         return rows
 
     def carry(self, pick: Action) -> Action:
-        """The pick stays as it is if its picture is not kept, or its object was not held."""
+        """Returns the pick as of now. It is unchanged if its picture is not kept, or its object was not held."""
         with suppress(InputError):  # the session will say what is wrong with it
             rows = self._follow(pick)
             if rows and rows[-1].locked:

@@ -1,4 +1,4 @@
-"""How well a simulated run went, against the truth."""
+"""Scores a simulated run against the truth."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ ON_TARGET = 0.02  # of the field, besides half of the target's size: a lock furt
 
 
 class Score(NamedTuple):
-    """Distances are rms, as shares of the field of view. None counts the start, before the target is acquired."""
+    """Distances are rms, as shares of the field of view. The start, before the target is acquired, is left out."""
 
     held: bool
     locked: float  # the share of the frames that show the target

@@ -77,7 +77,7 @@ class Simulation(EngineSource):
                 self._held.flight.launch_s, self._held = row.time_s + COUNTDOWN_S, None
 
     def truth(self, frame: int, target: int) -> dict[str, float]:
-        """The CSV's further columns."""
+        """Returns the CSV's columns of true values."""
         position, azimuth, elevation, *_ = self.truths[frame]
         values = (math.nan,) * 4 if target else (position.real, position.imag, azimuth, elevation)
         return dict(zip(("true_x", "true_y", "true_azimuth_deg", "true_elevation_deg"), values, strict=True))
@@ -91,7 +91,7 @@ def simulate(
     seconds: float | None = None,
     cued: bool = True,
 ) -> None:
-    """Says on standard error how well it went."""
+    """Runs a scenario, and says on standard error how well it went."""
     pointing = Pointing(**scenario.pointing())
     source = Simulation(
         scenario, options, pointing if cued else Pointing(station=pointing.station), destinations.console

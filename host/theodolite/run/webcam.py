@@ -55,7 +55,10 @@ class Webcam(EngineSource):
         return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, limits)
 
     def _read(self, capture: Any) -> None:
-        """The stream's own stamps are steadier than arrivals, so they are used, at the least delay yet seen."""
+        """Reads and times frames.
+
+        The stream's stamps are steadier than arrivals, so they are used, at the least delay seen.
+        """
         stamp_s, delay_s, time_s, lost = math.inf, 0.0, 0.0, False
         while not self._closing.is_set():
             found, image = capture.read()

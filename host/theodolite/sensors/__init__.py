@@ -1,4 +1,4 @@
-"""What to write to each camera. Nothing here touches the bus."""
+"""The register settings of each image sensor. Nothing here touches the bus."""
 
 from theodolite.sensors.base import Sensor
 from theodolite.sensors.mt9v034 import Mt9v034

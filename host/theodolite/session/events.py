@@ -1,4 +1,4 @@
-"""All that can happen to a session. `now_s` is when, on the clock of the frames' `time_s`."""
+"""The events that a session takes. `now_s` is each one's time, on the clock of the frames' `time_s`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -25,7 +25,7 @@ class Received:
 
 @dataclass(frozen=True, slots=True)
 class Restart:
-    """The device is met for the first time, or again after a fault. Nothing that was known of its state holds."""
+    """The device has been connected, for the first time or after a fault. Nothing that was known of its state holds."""
 
     now_s: float
     clock_us: int  # what its own counter read at `now_s`
@@ -43,7 +43,7 @@ class Utc:
 
 @dataclass(frozen=True, slots=True)
 class ExposureChanged:
-    """What the camera has been set to."""
+    """The camera has been set to this exposure and gain."""
 
     now_s: float
     exposure_s: float

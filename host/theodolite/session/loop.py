@@ -20,7 +20,7 @@ class EventSource(Protocol):
         """Yields until there are no more frames. A source that waits gives a `Tick` at least every 20 ms."""
 
     def deliver(self, event: Event, output: Output) -> None:
-        """Is called after every event, whoever gave it."""
+        """Takes the result of every event, whoever gave that event."""
 
 
 @dataclass

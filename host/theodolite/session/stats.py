@@ -1,4 +1,4 @@
-"""What a run cost, in link bytes and host time."""
+"""Counts a run's link bytes and host time."""
 
 from collections import Counter
 
@@ -14,7 +14,7 @@ class Stats:
         self._step_ms: Counter[float] = Counter()
 
     def add(self, report_bytes: int, command_bytes: int, step_s: float, frames: int) -> None:
-        """`frames` were finished by this step."""
+        """Counts one step of the host, which finished so many `frames`."""
         self._report_bytes += report_bytes
         self._command_bytes += command_bytes
         self._frame_bytes += report_bytes

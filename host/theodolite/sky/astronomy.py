@@ -14,19 +14,19 @@ def sidereal_deg(utc_s: float, longitude_deg: float) -> float:
 
 
 def equator(latitude_deg: float) -> Rotation:
-    """From `direction(hour angle, declination)` to the sky."""
+    """Returns the rotation from `direction(hour angle, declination)` to the sky."""
     return Rotation.facing(0, latitude_deg).after(Rotation.facing(180, 90))
 
 
 def equatorial(site: Site, utc_s: float, ascension_deg: float, declination_deg: float) -> complex:
-    """A place on the equator and equinox of the date."""
+    """Returns the direction of a place that is given on the equator and equinox of the date."""
     return equator(site.latitude_deg)(
         direction(sidereal_deg(utc_s, site.longitude_deg) - ascension_deg, declination_deg)
     )
 
 
 def star(site: Site, utc_s: float, ascension_deg: float, declination_deg: float) -> complex:
-    """From a J2000 place. Aberration, up to 21 arcseconds, is left out."""
+    """Returns the direction of a J2000 place. Aberration, up to 21 arcseconds, is left out."""
     from skyfield.api import load, position_of_radec
 
     now = load.timescale(builtin=True).from_datetime(datetime.fromtimestamp(utc_s, UTC))
@@ -35,7 +35,7 @@ def star(site: Site, utc_s: float, ascension_deg: float, declination_deg: float)
 
 
 def sun(site: Site, utc_s: float) -> complex:
-    """To about a hundredth of a degree."""
+    """Returns the sun's direction, to about a hundredth of a degree."""
     days = (utc_s - J2000_S) / 86400
     anomaly, tilt = math.radians(357.528 + 0.9856003 * days), math.radians(23.439 - 4e-7 * days)
     along = math.radians(280.460 + 0.9856474 * days + 1.915 * math.sin(anomaly) + 0.020 * math.sin(2 * anomaly))

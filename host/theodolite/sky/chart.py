@@ -20,7 +20,7 @@ def direction(azimuth_deg: float, elevation_deg: float) -> complex:
 
 
 def angles(place: complex) -> Pair:
-    """Azimuth, from 0 to 360, and elevation."""
+    """Returns the azimuth, from 0 to 360, and the elevation."""
     return (90 - math.degrees(cmath.phase(place))) % 360, 90 - 2 * math.degrees(math.atan(abs(place)))
 
 
@@ -29,7 +29,7 @@ def separation_deg(one: complex, other: complex) -> float:
 
 
 def stretch(place: complex) -> float:
-    """Chart units in a degree, about `place`."""
+    """Returns the number of chart units in a degree, near `place`."""
     return math.radians(1 + abs(place) ** 2) / 2
 
 
@@ -38,14 +38,14 @@ def nearest_turn(angle_deg: float, near_deg: float) -> float:
 
 
 class Rotation(NamedTuple):
-    """z -> (a z + b) / (a* - b* z)."""
+    """A rotation of the sky, as the Moebius map z -> (a z + b) / (a* - b* z)."""
 
     a: complex
     b: complex
 
     @classmethod
     def facing(cls, azimuth_deg: float, elevation_deg: float) -> "Rotation":
-        """From the chart of a level camera, whose middle is its boresight, to the sky's."""
+        """Returns the rotation to the sky's chart from that of a level camera, whose middle is its boresight."""
         spin, tip = cmath.rect(1, -math.radians(azimuth_deg) / 2), math.radians(90 - elevation_deg) / 2
         return cls(spin * math.cos(tip), 1j * spin * math.sin(tip))
 

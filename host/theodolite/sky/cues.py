@@ -1,4 +1,4 @@
-"""Where a target is expected: a table of angles, or a satellite's two-line elements."""
+"""Cues say where a target is expected. One is a table of angles, or a satellite's two-line elements (TLE)."""
 
 import math
 from functools import lru_cache
@@ -45,7 +45,7 @@ class Cue(Protocol):
         """Azimuth and elevation, without refraction."""
 
     def problem(self, time_s: float) -> str:
-        """Why it cannot be followed now, if it cannot."""
+        """Returns the reason why it cannot be followed now, or else an empty string."""
 
 
 class TableCue:
@@ -67,7 +67,7 @@ class TableCue:
 
 
 class OrbitCue:
-    """SGP4 is too slow to run for each command, so it is run for whole seconds and a cubic goes between."""
+    """Follows a TLE. SGP4 is too slow to run for each command, so it is run for whole seconds and interpolated."""
 
     in_utc = True
 

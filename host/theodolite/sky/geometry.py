@@ -1,4 +1,4 @@
-"""From a pixel to the camera's chart, and from there through the mount's axes to the sky."""
+"""Converts a pixel to a direction from the camera, and that through the mount's axes to the sky."""
 
 import cmath
 import math
@@ -49,12 +49,12 @@ class Gimbal:
             self._base = self._base.after(equator(station.site.latitude_deg))
 
     def rotation(self, first_deg: float, second_deg: float) -> Rotation:
-        """From the camera's chart to the sky's."""
+        """Returns the rotation from the camera's chart to the sky's."""
         zero = self._alignment
         return self._base.after(Rotation.facing(first_deg + zero.first_zero_deg, second_deg + zero.second_zero_deg))
 
     def local(self, place: complex) -> complex:
-        """On the chart whose middle is the first axis."""
+        """Returns a direction on the chart whose middle is the first axis."""
         return self._base.undo(place)
 
     def from_local(self, first_deg: float, second_deg: float) -> Pair:

@@ -1,4 +1,4 @@
-"""Where a target is taken to be while it is unseen."""
+"""Predicts where a target goes while it is unseen."""
 
 import math
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Launch(NamedTuple):
 
 
 class Trajectory:
-    """A polynomial through the points. Over seconds it errs half as much as the filter, which must stay nimble."""
+    """A polynomial fitted to the points. Over seconds it errs half as much as the filter, which must react quickly."""
 
     def __init__(self, points: Sequence[SkyPoint], degree: int) -> None:
         times, places, sigmas = (np.array(column) for column in zip(*points, strict=True))
@@ -72,7 +72,7 @@ class Trajectory:
 
 
 def trajectory(points: Sequence[SkyPoint]) -> Trajectory | None:
-    """The longest that explains the latest points, if any does."""
+    """Returns the longest fit that explains the latest points, if any does."""
     for degree, seconds in FITS if points else ():
         used = [point for point in points if 0 <= points[-1].time_s - FADING_S - point.time_s <= seconds]
         if len(used) > MIN_POINTS_A_TERM * degree and used[-1].time_s - used[0].time_s > 0.7 * seconds:

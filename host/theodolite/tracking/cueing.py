@@ -46,7 +46,10 @@ class Cueing:
         return self._predicted(self._start_s + time_s) + self._offset
 
     def learn(self, motion: SkyMotion) -> bool:
-        """From a target that is held. False if it is a star: it stands still while a TLE moves on."""
+        """Corrects the cue by a held target.
+
+        Returns False if that is a star, which stands still while a TLE moves on.
+        """
         if self._orbiting:
             rate = velocity_along(self.place, motion.seen_s)
             if abs(rate) >= MIN_PACE_DEG_S * stretch(motion.seen_at):

@@ -36,7 +36,7 @@ class SkyMotion:
         return SkyPoint(time_s, place, self._blur(time_s, sigma) * stretch(place))
 
     def _blur(self, time_s: float, sigma: float) -> float:
-        """In degrees: that of a pixel position, and that of the mount's steps."""
+        """Returns the standard deviation in degrees that a pixel position and the mount's steps give together."""
         steps = self._pose.station.mount.first.steps_per_deg
         return math.hypot(sigma * self._pose.lens(time_s).pixel_deg, 0.4 / steps if steps else 0)
 
@@ -50,7 +50,7 @@ class SkyMotion:
         self._points: deque[SkyPoint] = deque()
 
     def begin(self, stamp_s: float, position: complex, sigma: float) -> None:
-        """Afresh, with a target that is taken to be still in the picture."""
+        """Starts afresh, with a target that is taken to be still in the picture."""
         time_s, place, spread = self._sighted(stamp_s, position, sigma)
         self._start(time_s, place, spread, (place - self._pose.to_sky(time_s - STRIDE_S, position)) / STRIDE_S)
         self.last = stamp_s, position, sigma
@@ -122,7 +122,7 @@ class SkyMotion:
             self._points.popleft()
 
     def _rejoin(self, course: Course, point: SkyPoint) -> None:
-        """Give the filter the part that nobody saw: the course, bent by a steady acceleration to reach `point`."""
+        """Gives the filter the unseen part of the path: the course, bent by a steady acceleration to reach `point`."""
         start_s, miss = course.start_s, point.place - course.place(point.time_s)
         self._start(start_s, course.place(start_s), point.sigma, velocity_along(course.place, start_s))
         for share in (n / UNSEEN_POINTS for n in range(1, UNSEEN_POINTS + 1)):

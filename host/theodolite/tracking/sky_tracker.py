@@ -83,7 +83,7 @@ class SkyTracker:
         return replace(estimate, azimuth_deg=azimuth, elevation_deg=elevation)
 
     def update(self, now_s: float, track: TargetTrack | None, period_s: float) -> None:
-        """Is called before each command that follows the track. `period_s` is the time between commands."""
+        """Applies the rules, before a command that follows the track. `period_s` is the time between commands."""
         if not track or not isinstance(motion := track.motion, SkyMotion):
             self._await_cue(now_s)
             return

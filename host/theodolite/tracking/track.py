@@ -1,4 +1,4 @@
-"""One target: its method's measurements, through the Moore machine, into the motion filter."""
+"""One target's track. Its method's measurements go through the Moore machine, and then into the motion filter."""
 
 import math
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ class Estimate:
 
     @classmethod
     def unknown(cls, frame: int, time_s: float, target: int) -> Self:
-        """Before a target has been acquired."""
+        """Returns the row for a target that has not been acquired."""
         nan, state = math.nan, State.ACQUISITION.name.lower()
         return cls(frame, time_s, target, nan, nan, nan, nan, nan, 0.0, state, False, nan, nan, 1.0, 0.0)
 
@@ -74,12 +74,12 @@ class TargetTrack:
 
     @property
     def confidence(self) -> float:
-        """Of the latest measurement."""
+        """The confidence of the latest measurement."""
         return self._confidence
 
     @property
     def missed(self) -> int:
-        """Frames that have been looked at in vain since the target was last locked."""
+        """The number of frames that were measured without a lock, since the target was last locked."""
         return self._measured_frame - self._held_frame
 
     def situation(self, time_s: float, frame_s: float) -> Situation:
@@ -95,7 +95,7 @@ class TargetTrack:
         return Situation(expected._replace(position=inside), self.state, frame_s)
 
     def observe(self, report: Report, programs: Sequence[Program], age: int, frame_s: float) -> None:
-        """`programs` are those of this track's windows."""
+        """Takes a report. `programs` are those of this track's windows."""
         situation = self.situation(report.time_s, frame_s)._replace(programs=programs)
         measurement = self.method.observe(report, programs[report.window % len(programs)], age, situation)
         if measurement is None or report.frame <= self._measured_frame:

@@ -30,7 +30,7 @@ PLUME_CONFIDENCE = 0.2  # how far a plume's motion is trusted as that of its hid
 
 
 class Duty(NamedTuple):
-    """Whom a window works for in a commit, and all the programs that this owner has in it."""
+    """The track or finder that a window works for in a commit, and all the programs that this owner has in it."""
 
     owner: TargetTrack | Finder | None
     programs: Sequence[Program]
@@ -95,7 +95,7 @@ class Tracker:
         return motion
 
     def forget_motion(self, time_s: float) -> None:
-        """Each target is looked for where it was last seen."""
+        """Replaces every filter, so that each target is looked for where it was last seen."""
         for track in self.tracks.values():
             track.motion = self._new_motion(track.held.position, track.method.box.sigma, time_s)
         self._look_for_target()
@@ -111,12 +111,12 @@ class Tracker:
             track.method.windows = WINDOWS // len(self.tracks)
 
     def begin(self, time_s: float) -> None:
-        """The first frame has come."""
+        """Starts the filters at the time of the first frame."""
         for track in self.tracks.values():
             track.motion.restart(time_s, track.method.box.centre, track.method.box.sigma)
 
     def plan(self, time_s: float) -> list[Duty]:
-        """One for each window, for the frame at `time_s`."""
+        """Returns a duty for each window, for the frame at `time_s`."""
         if not self.tracks:
             return [Duty(self.finder, self.finder.plan() if self.finder else [Program()])] * WINDOWS
         duties = []
@@ -135,7 +135,7 @@ class Tracker:
             duty.owner.observe(report, program)
 
     def early_position(self, report: Report, duty: Duty) -> complex | None:
-        """Where an urgent report shows target 0."""
+        """Returns where an urgent report shows target 0."""
         track = self.tracks.get(0)
         if track is None or duty.owner is not track or report.kind not in (Kind.FIX, Kind.PEAKS):
             return None
@@ -143,7 +143,7 @@ class Tracker:
         return track.method.early_position(report, duty.program(report.window), situation)
 
     def end_frame(self, frame: int, time_s: float) -> list[Estimate]:
-        """All of the frame's reports have been observed."""
+        """Returns a row for each target, once all of the frame's reports have been observed."""
         if self.finder and self.finder.sightings:
             self._take_over(self.finder)
         if self._options.plume and self.tracks:
@@ -172,7 +172,7 @@ class Tracker:
                     track.motion.restart(*sighting, box.sigma)
 
     def _tie_plume_to_target(self, frame: int, time_s: float) -> None:
-        """Whichever of the two is held carries the other."""
+        """Predicts the target from its plume, or the plume from its target, when only one of them is seen."""
         target, plume = self.tracks.values()
         seen, plume_seen = (track.estimate(frame, time_s, n).locked for n, track in self.tracks.items())
         here, there = (track.motion.predict(time_s) for track in (target, plume))

@@ -30,7 +30,7 @@ def _site(path: Path) -> Site:
 
 
 def _places(texts: Sequence[str]) -> tuple[list[Place], Place | None]:
-    """And the place on Earth of their origin, if they are sites."""
+    """Returns the stations' places, and the place on Earth of their origin if they are sites."""
     sites = [_site(Path(text)) for text in texts if Path(text).is_file() or "," not in text]
     if len(sites) == len(texts):
         found = [on_earth(site.latitude_deg, site.longitude_deg, site.height_m) for site in sites]

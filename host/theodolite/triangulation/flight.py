@@ -1,4 +1,4 @@
-"""From stations' sights to a flight: its path, its apogee and top speed, and how well each is known."""
+"""Computes a flight from the stations' lines of sight: its path, apogee and top speed, with their uncertainties."""
 
 from collections.abc import Sequence
 from itertools import combinations

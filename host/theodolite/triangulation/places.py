@@ -21,7 +21,7 @@ def _normal_length(latitude: Array | float) -> Array:
 
 
 def on_earth(latitude_deg: float, longitude_deg: float, height_m: float) -> Place:
-    """From the Earth's centre."""
+    """Returns a site's position from the Earth's centre."""
     latitude, longitude = np.radians([latitude_deg, longitude_deg])
     east = np.array([-np.sin(longitude), np.cos(longitude), 0])
     up = np.array([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])

@@ -33,7 +33,7 @@ class Sights:
 
     @cached_property
     def noise(self) -> float:
-        """Radians, from frame to frame. Third differences leave the noise, 20 times in variance, and little motion."""
+        """Estimates the noise in radians from third differences, which hold 20 times its variance and little motion."""
         steps = np.linalg.norm(np.diff(self.directions, 3, axis=0), axis=1)
         return max(MAD_TO_SIGMA * float(np.median(steps)) / np.sqrt(2 * 20), LEAST_NOISE)
 
@@ -49,7 +49,7 @@ class Sights:
 
 
 def clock_offset(first: Sights, other: Sights) -> float:
-    """What to add to `other`'s times, for the two lines of sight to lie in one plane. 0 if that does as well."""
+    """Returns the offset to `other`'s times that puts both lines of sight in one plane, or 0 if that does as well."""
     baseline = other.position - first.position
     rows = np.linspace(0, len(first.times) - 1, TRIED_TIMES).astype(int)
     times, normals = first.times[rows], np.cross(first.directions[rows], baseline)

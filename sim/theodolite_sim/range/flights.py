@@ -51,7 +51,7 @@ class Rocket:
         return self._course(min(max(time_s - self.launch_s, 0), self._LASTS_S))
 
     def position(self, time_s: float) -> Vector:
-        """From the foot of the pad."""
+        """Returns its position from the foot of the pad."""
         return self._at(time_s)[:3]
 
     def heading(self, time_s: float) -> Vector:
@@ -72,7 +72,7 @@ class Aircraft:
         self._weave = GRAVITY * math.tan(math.radians(self.BANK_DEG)) * (self._period_s / math.tau) ** 2
 
     def position(self, time_s: float) -> Vector:
-        """From the station."""
+        """Returns its position from the station."""
         weave = self._weave * math.sin(math.tau * time_s / self._period_s + self._phase)
         return self._nearest + (time_s - self.NEAREST_S) * self._velocity + weave * self._aside
 
@@ -130,5 +130,5 @@ class Satellite:
         self._course = CubicSpline(times, vectors)
 
     def position(self, time_s: float) -> Vector:
-        """From the station."""
+        """Returns its position from the station."""
         return self._course(time_s)

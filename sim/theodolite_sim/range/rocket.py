@@ -38,7 +38,7 @@ class RocketLaunch(Scenario):
         return self.flight.launch_s + self.flight.chute_s + DESCENT_S
 
     def pointing(self) -> dict[str, Any]:
-        """The team's figure for the acceleration is wrong by 10 to 15%."""
+        """Adds a launch cue, whose acceleration is wrong by 10 to 15%, as a team's estimate might be."""
         return super().pointing() | {"launch": (float(self._guess * Rocket.BURN_G), math.hypot(*self._station[:2]))}
 
     def sight(self, time_s: float) -> Vector:

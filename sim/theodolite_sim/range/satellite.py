@@ -49,7 +49,7 @@ class SatellitePass(Scenario):
         self._light = np.minimum(FAINTEST / self.rng.uniform(0, 1, len(along)), BRIGHTEST)
 
     def add_star(self, time_s: float, aside_pixels: float, light: float) -> None:
-        """One that the satellite passes at that time."""
+        """Adds a star that the satellite passes at that time."""
         here, ahead = (_refracted(self.sight(time_s + step)) for step in (0, 1))
         aside = np.cross(here, ahead)
         star = here / math.hypot(*here) + aside / math.hypot(*aside) * aside_pixels / self.lens.focal

@@ -61,7 +61,7 @@ class Scenario(ABC):
         return middle.real - width / 2, middle.imag - height / 2, width, height
 
     def pointing(self) -> dict[str, Any]:
-        """All that the controller is told: what a calibration would have found."""
+        """Returns all that the host is told, which is what a calibration would have found."""
         mechanics: Mechanics = self.head.mechanics
         axis = {
             "max_rate_deg_s": mechanics.max_rate_deg_s,

@@ -83,7 +83,7 @@ function showTargets({ rows, mount, steerable, picture: about }) {
   const hints = [
     steerable && !row && `Click target ${target}, or drag a box round it.`,
     steerable && mount && !mount.engaged && "The mount stays still until you engage it.",
-    about?.preview && "Outside the thumbnails, the picture is an older preview.",
+    about?.preview && "Only the patches around the targets are live; the rest of the picture is older.",
   ];
   say("hint", hints.filter(Boolean).join(" "));
 }

@@ -1,4 +1,4 @@
-"""Finding a target that nobody has pointed out."""
+"""Finders acquire a target that nobody has pointed out."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""Takes the spot that keeps pace with a cue. Stars and cloud do not."""
+"""Acquires the spot that moves at the same rate as a cue, which stars and cloud do not."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A sweep for the object in a picture."""
+"""Prepares a whole-frame search for the object in a template picture."""
 
 from collections.abc import Callable
 
