@@ -17,7 +17,7 @@ import numpy as np
 from theodolite.control.pointer import Pointer
 from theodolite.mounts import Pair
 from theodolite.options import Options
-from theodolite.run.scenarios import SCENARIOS, make_scenario
+from theodolite.run.scenarios import PAD_EVENTS, SCENARIOS, make_scenario
 from theodolite.run.scoring import Errors, Score
 from theodolite.run.simulation import Simulation
 from theodolite.session.loop import Loop
@@ -33,7 +33,10 @@ from theodolite_sim.scenes import FPS
 
 FIRST_SEED = 400  # development used the seeds below it
 PI_GAINS = {"rocket": (18.0, 150.0), "aircraft": (14.0, 60.0)}  # a second, and a second squared
+OPTIONS = {"paper": Options(predictor="paper"), "gilbert": Options(method="gilbert")}
 PROPORTIONAL, INTEGRAL = (10.0, 14.0, 18.0, 22.0), (20.0, 60.0, 120.0, 150.0, 200.0)
+COLUMNS = ["Scenario", "Control", "Held", "Burn", "Flight", "Angles", "Frames to regain, worst"]
+COLUMNS += ["Locked while hidden", "Locked while outside"]
 
 
 class PiPointer(Pointer):
@@ -67,7 +70,7 @@ def fly(scenario: Scenario, control: str = "ours", gains: Pair = (0, 0), seconds
     pointing: dict[str, Any] = scenario.pointing()
     if control == "no cue":
         del pointing["launch"]
-    source = Simulation(scenario, Options(predictor="paper" if control == "paper" else "kalman"), Pointing(**pointing))
+    source = Simulation(scenario, OPTIONS.get(control, Options()), Pointing(**pointing))
     if control == "PI":
         loop = source.session.mount_loop
         assert loop
@@ -94,6 +97,7 @@ def row(name: str, control: str, scores: Sequence[Score]) -> str:
         _spread([score.angle_error for score in held]),
         _spread([score.frames_to_regain for score in held], 1).partition("/ ")[2],
         str(sum(score.locked_while_hidden for score in scores)),
+        str(sum(score.locked_while_outside for score in scores)),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -108,10 +112,12 @@ def tune(name: str, seeds: range) -> None:
 def main() -> None:
     scenarios: dict[str, Callable[[int], Scenario]] = {
         **{name: partial(make_scenario, name) for name in SCENARIOS},
+        **{f"rocket, {event}": partial(make_scenario, "rocket", event=event) for event in PAD_EVENTS},
         "whole pass": lambda seed: SatellitePass(seed, duration_s=240),
         "alt-az pass": lambda seed: SatellitePass(seed, duration_s=80, equatorial=False),
     }
-    rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper"]), ("rocket", "no cue")]
+    rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper", "gilbert"]), ("rocket", "no cue")]
+    rows += [(f"rocket, {event}", "ours") for event in PAD_EVENTS]
     rows += product(["satellite", "whole pass"], ["ours"])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
@@ -122,8 +128,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     if args.tune:
         return tune(args.tune, range(2))
-    print("| Scenario | Control | Held | Burn | Flight | Angles | Frames to regain, worst | Locked while hidden |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name, control in args.only or rows:
         scores = []
         for seed in range(FIRST_SEED, FIRST_SEED + args.seeds):

@@ -11,8 +11,9 @@ SCENARIOS = {
     "aircraft": "theodolite_sim.range.aircraft:AircraftPass",
     "satellite": "theodolite_sim.range.satellite:SatellitePass",
 }
+PAD_EVENTS = "smoke", "person", "click"
 
 
-def make_scenario(name: str, seed: int, *arguments: object) -> "Scenario":
+def make_scenario(name: str, seed: int, *arguments: object, **keywords: object) -> "Scenario":
     """Further arguments go to the scenario's class."""
-    return resolve_name(SCENARIOS[name])(seed, *arguments)
+    return resolve_name(SCENARIOS[name])(seed, *arguments, **keywords)

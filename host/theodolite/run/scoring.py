@@ -24,6 +24,7 @@ class Score(NamedTuple):
     held: bool
     locked: float  # the share of the frames that show the target
     locked_while_hidden: int
+    locked_while_outside: int  # rows that are locked although no part of the target is in the picture
     frames_to_regain: float  # after it came out of hiding
     off_boresight: dict[str, float]  # by phase, in the frames that show it
     angle_error: float  # in locked frames, once it is clear of its plume
@@ -64,7 +65,8 @@ class Errors:
         }
         angle_error = _rms(self._wrong[self._locked & (self._phases == "flight")])
         held = bool(self._inside[counted].all()) and locked >= HELD_LOCK
-        return Score(held, locked, int(self._locked[hidden].sum()), regain, off, angle_error)
+        outside = int(self._locked[~self._inside & (self._visible == 0)].sum())
+        return Score(held, locked, int(self._locked[hidden].sum()), outside, regain, off, angle_error)
 
     def summary(self) -> str:
         score = self.score()

@@ -59,6 +59,8 @@ class Simulation(EngineSource):
                 return
             for _ in self.pace(stamp_s):
                 yield Tick(stamp_s)
+            if scenario.click_is_due(stamp_s):
+                yield Action(stamp_s, "pick", scenario.hand.click(self.truths[-1].position), frame=frame - 1)
             picture, truth = scenario.shoot(stamp_s)
             self.truths.append(truth)
             yield self.reading(stamp_s)

@@ -37,7 +37,7 @@ class AircraftPass(Scenario):
         )
         self.weather = Weather(self.rng, FIELD_DEG, sun=unit(bearing(self._cloud)[0], 62))
         length = Aircraft.LENGTH_M * self.pixels_a_metre(0)
-        self.target = self.box_about(1.3 * length, 1.1 * length)
+        self.target = self.hand.box(self.box_about(1.3 * length, 1.1 * length))
 
     def sight(self, time_s: float) -> Vector:
         return self.flight.position(time_s)

@@ -76,6 +76,7 @@ class Exposure:
         self.time_s, self.attitude = times[len(times) // 2], self._attitudes.mean(axis=0)
         self.veil: tuple[Layer, Layer] | None = None  # its cover and its luma
         self._sprites: list[Sprite] = []
+        self._in_front: Sprite | None = None
         rays = coarse_rays(lens)
         self.rays = (self.attitude.T.astype(np.float32) @ rays.reshape(3, -1)).reshape(rays.shape)
 
@@ -131,13 +132,20 @@ class Exposure:
         kernel = self._smear(corner + centre - trace, -(reach + 0.5) * (1 + 1j), side, side)
         return self._add(int(corner.real), int(corner.imag), cv2.filter2D(cover, -1, kernel), shade)
 
+    def hide_behind(self, sprite: Sprite | None) -> None:
+        """Counts a sprite that was drawn after the target as hiding it."""
+        self._in_front = sprite
+
     def visible(self, sprite: Sprite | None) -> float:
-        """The share of it that the veil lets through."""
+        """The share of it that the veil, and anything in front of it, let through."""
         if sprite is None or not sprite.cover.any():
             return 0.0
-        if self.veil is None:
+        if self.veil is None and self._in_front is None:
             return 1.0
-        return 1 - float((_enlarged(self.veil[0])[sprite.area] * sprite.cover).sum() / sprite.cover.sum())
+        hidden = np.zeros((HEIGHT, WIDTH), np.float32) if self.veil is None else _enlarged(self.veil[0])
+        if self._in_front:
+            hidden[self._in_front.area] += (1 - hidden[self._in_front.area]) * self._in_front.cover
+        return 1 - float((hidden[sprite.area] * sprite.cover).sum() / sprite.cover.sum())
 
     def _plane(self, channel: int) -> Layer:
         plane = _enlarged(self.backdrop[channel]) if self.veil is None else self._veiled(channel)

@@ -10,6 +10,8 @@ import numpy as np
 from theodolite_sim.range.camera import COARSE, Exposure, Layer, Lens, Sprite
 from theodolite_sim.range.flights import UP, Rocket
 from theodolite_sim.range.head import Head, Mechanics, Vector, bearing, unit
+from theodolite_sim.range.launch_site import LaunchSite
+from theodolite_sim.range.pad_events import PadEvent
 from theodolite_sim.range.scenario import Scenario
 from theodolite_sim.range.weather import Weather
 from theodolite_sim.scenes import FLAME, ROCKET, SHAPES, rectangle
@@ -22,7 +24,7 @@ BODY, FIRE, CANOPY, STAND, SMOKE = (44, 123, 146), (245, 104, 137), (105, 80, 20
 
 
 class RocketLaunch(Scenario):
-    def __init__(self, seed: int, station: Sequence[float] = STATION) -> None:
+    def __init__(self, seed: int, station: Sequence[float] = STATION, *, event: str | None = None) -> None:
         super().__init__(seed, Lens(FIELD_DEG))
         self.flight, self._station = Rocket(seed), np.array([*station, 0.0][:3])
         azimuth, elevation = bearing(self.sight(0))
@@ -30,8 +32,10 @@ class RocketLaunch(Scenario):
         self.head = Head(Mechanics(), self.rng, aim)
         self.weather = Weather(self.rng, FIELD_DEG, sun=unit(azimuth + self.rng.choice([-35, 35]), 45))
         length = Rocket.LENGTH_M * self.pixels_a_metre(0)
-        self.target = self.box_about(0.5 * length + 2, 1.2 * length + 2)
+        self.target = self.hand.box(self.box_about(0.5 * length + 2, 1.2 * length + 2))
         self._guess = 1 + self.rng.choice([-1, 1]) * self.rng.uniform(0.1, 0.15)
+        self._site, self.event = LaunchSite(seed, -self._station), PadEvent(event, seed)
+        self.flight.launch_s += self.event.wait_s
 
     @property
     def duration_s(self) -> float:  # type: ignore[override]
@@ -48,15 +52,19 @@ class RocketLaunch(Scenario):
         age = time_s - self.flight.launch_s
         return "start" if age <= 0 else "burn" if age <= Rocket.BURN_S else "flight"
 
+    def click_is_due(self, time_s: float) -> bool:
+        return self.event.click_is_due(time_s - self.flight.launch_s)
+
     def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
         time_s, flight = exposure.time_s, self.flight
         age, sight, scale = time_s - flight.launch_s, self.sight(time_s), self.pixels_a_metre(time_s)
         trace = self.trace(exposure)
+        self._site.draw(exposure, self.weather)
         if age < SMOKE_LASTS_S:
             stand = Rocket.PAD * 0.2 - self._station
             size = self.lens.focal / math.hypot(*stand)
             exposure.shape(exposure.trace(stand), [rectangle(0.8) * size], STAND)
-            if age > 0:
+            if age > self.event.smoke_age:
                 self._smoke(exposure, age)
         tail, nose = exposure.project(sight + np.outer([-0.5, 0.5], flight.heading(time_s)) * Rocket.LENGTH_M)
         length, turn = Rocket.LENGTH_M * scale, 1j * np.exp(1j * np.angle(nose - tail))
@@ -70,7 +78,9 @@ class RocketLaunch(Scenario):
         if (opened := min((age - flight.chute_s) / Rocket.CHUTE_OPENING_S, 1)) > 0.05:
             above = exposure.project(sight + CHUTE_ABOVE_M * opened * UP) - exposure.project(sight)
             exposure.shape(trace + above, [SHAPES["circle"] * CHUTE_M * opened * scale], CANOPY)
-        return exposure.shape(trace, [posed(ROCKET)], BODY), complex(trace.mean())
+        body = exposure.shape(trace, [posed(ROCKET)], BODY)
+        self.event.draw_walker(exposure, self._site, age)
+        return body, complex(trace.mean())
 
     def _puffs(self, exposure: Exposure, ages: np.ndarray, radii: np.ndarray) -> Layer:
         """The cover of round puffs, of these radii in metres, where the rocket was at these ages."""
@@ -94,5 +104,6 @@ class RocketLaunch(Scenario):
             exposure.backdrop = y + trail * (luma - y), cb + trail * (128 - cb), cr + trail * (128 - cr)
         # The top puff stops where the rocket's nose comes out of it just as the time is up.
         top = math.sqrt(HIDDEN_S**2 - 2 * 1.0 / (Rocket.BURN_G * 9.81))
+        age = max(age, 0)  # smoke that comes early stays about the pad
         ages = min(age, top) * np.sqrt(np.linspace(0, 1, 8))
         exposure.veil = fading * self._puffs(exposure, ages, 2.1 + 1.5 * np.minimum(age - ages, 2) * (ages < top)), luma

@@ -8,6 +8,7 @@ import numpy as np
 
 from theodolite_sim.picture import Picture
 from theodolite_sim.range.camera import MIDDLE, Exposure, Grain, Lens, Sprite
+from theodolite_sim.range.hand import Hand
 from theodolite_sim.range.head import Head, Mechanics, Vector, bearing
 from theodolite_sim.range.weather import Weather
 from theodolite_sim.scenes import HEIGHT, WIDTH
@@ -40,6 +41,7 @@ class Scenario(ABC):
     def __init__(self, seed: int, lens: Lens) -> None:
         self.rng, self.lens = np.random.default_rng([seed, 0]), lens
         self._grain = Grain(self.rng)
+        self.hand = Hand(seed)
 
     @abstractmethod
     def sight(self, time_s: float) -> Vector:
@@ -52,6 +54,10 @@ class Scenario(ABC):
     def phase(self, time_s: float) -> str:
         """The first second is for acquiring."""
         return "start" if time_s < 1 else "flight"
+
+    def click_is_due(self, time_s: float) -> bool:
+        """Whether the operator clicks on the target again now."""
+        return False
 
     def trace(self, exposure: Exposure) -> np.ndarray:
         return exposure.trace(np.array([self.sight(time_s) for time_s in exposure.times]))
