@@ -91,6 +91,7 @@ class MountSettings(_Table):
     focuser: str = ""
     rotator: str = ""
     focus_travel: Annotated[list[Annotated[int, Field(ge=0, le=0xFFFF)]], Two] = [0x1000, 0xC000]
+    pan_counts: Literal["left", "right"] | None = None
     end_stops: bool = False
     delay_s: float = Field(default=0.02, ge=0, le=1)
     jog_deg_s: Positive | None = None

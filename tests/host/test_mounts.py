@@ -1,44 +1,38 @@
 import json
+import math
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.host.mount_servers import ViscaCamera, free_port, serving, wait_for
+from tests.host.mount_servers import ViscaCamera, wait_for
 from tests.host.rig import station
+from tests.host.telescopes import SITE, telescope
+from theodolite.control.limits import Limits
+from theodolite.control.steering import Steering
 from theodolite.errors import InputError
-from theodolite.mounts import SILENCE_S, Command, Optics
-from theodolite.mounts.alpaca import offered
+from theodolite.mounts import SILENCE_S, Command, Optics, Reading
 from theodolite.mounts.board import BoardMount
 from theodolite.mounts.opening import open_mount
+from theodolite.mounts.pier import Pier
+from theodolite.mounts.pose import Pose
 from theodolite.mounts.watchdog import connect
-from theodolite.session.mount_loop import MountLoop
-from theodolite.sky.chart import nearest_turn
 from theodolite.station import Station, checked_station
-from theodolite.tracking.pointing import Pointing
 from theodolite_hdl.protocol.service import RAMP_HZ, Drive
 from theodolite_sim.model.commits import Registers
 
 STOPPED = "01010303"
-SITE = {"latitude_deg": 48, "longitude_deg": 8, "sun_keep_out_deg": 0}
 
 
 def visca(camera, **optics):
     axis = {"steps_per_deg": 16, "rates_deg_s": [1, 2, 5, 10]}
     return station(axis, axis, {"driver": "visca", "address": camera.address}, optics)
-
-
-def telescope(mount, first=(), second=()):
-    axis = {"max_rate_deg_s": 4, "travel_deg": [-180, 180]}
-    optics = {"autofocus": True, "rotator": "clockwise"} if "focuser" in mount else {}
-    return station(axis | dict(first), axis | dict(second), mount | {"geometry": "equatorial"}, optics, site=SITE)
 
 
 def test_board_motors_are_unpowered_until_engaged_and_brake_in_time():
@@ -60,7 +54,7 @@ def test_board_motors_are_unpowered_until_engaged_and_brake_in_time():
 def test_visca_messages(line):
     camera = ViscaCamera(line)
     with closing(connect(checked_station(visca(camera, zoom_fields_deg=[2], autofocus=True), ""))) as driver:
-        assert driver.read()[1:] == ((-10, 2), Optics(0.5, 0.5))
+        assert driver.read()[1:3] == ((-10, 2), Optics(0.5, 0.5))
         driver.drive((5, -1.9))
         driver.drive((-10, 0.5))
         driver.adjust(Optics(1.0, 0.0))
@@ -146,81 +140,52 @@ def test_a_mount_that_is_not_there_is_named():
             open_mount(values, time.monotonic, None).__enter__()
 
 
-def test_a_rate_is_rounded_down_to_one_that_is_offered():
-    ranges = [(0.1, 0.1), (0.5, 1.0), (3, 3)]
-    assert [offered(rate, ranges) for rate in (0.05, 0.4, -0.7, 2, -9)] == [0, 0.1, -0.7, 1, -3]
+@pytest.mark.parametrize(
+    ("pan", "keys", "azimuth"),
+    [
+        ("00080a0508", {}, -170),  # a Sony BRC at its left end
+        ("0f07050a08", {}, 170),
+        ("00080a0508", {"pan_counts": "right"}, 170),
+        ("00000d00", {}, 1),
+        ("00000d00", {"pan_counts": "left"}, -1),
+    ],
+)
+def test_a_visca_head_may_count_to_the_left_and_still_drives_to_the_right(pan, keys, azimuth):
+    camera = ViscaCamera("tcp", pan)
+    axis = {"steps_per_deg": 208, "rates_deg_s": [1, 2]}
+    values = station(axis, axis, {"driver": "visca", "address": camera.address} | keys)
+    with closing(connect(checked_station(values, ""))) as driver:
+        assert driver.read().axes_deg[0] == pytest.approx(azimuth, abs=0.3)
+        driver.drive((2, 0))
+    assert camera.drives[0][1] == "02010203"
 
 
-def exercise(values):
-    """Jog both ways through the pointer and the watchdog; work the optics; and stop."""
-    loop = MountLoop(Pointing(station=values), 640, 480)
-    pointer = loop.pointer
-    loop.set_utc(time.monotonic(), time.time())
-    with open_mount(Station(**values), time.monotonic, None) as mount:
-
-        def run(seconds, jog=(0, 0), optics=None):
-            until_s = time.monotonic() + seconds
-            while (now_s := time.monotonic()) < until_s:
-                for reading in mount.readings():
-                    loop.read(reading)
-                pointer.jog(now_s, *jog)
-                mount.send(loop.steer(now_s, None)._replace(optics=optics or Optics()))
-                time.sleep(0.02)
-            return pointer.pose.reading
-
-        def rates(jog):
-            before, after = run(0.6, jog), run(1.2, jog)
-            moved = (nearest_turn(b - a, 0) for a, b in zip(before.axes_deg, after.axes_deg, strict=True))
-            return [angle / (after.now_s - before.now_s) for angle in moved]
-
-        run(0.1)
-        pointer.safety.engage()
-        assert rates((0.1, -0.2)) == pytest.approx([1, -2], rel=0.3)
-        assert rates((-0.2, 0.05)) == pytest.approx([-2, 0.5], rel=0.3)
-        goal = Optics(None, round(pointer.pose.reading.optics.focus + 0.01, 3), 3.0)
-        wait_for(lambda: run(0.2, (0.05, 0), goal).optics[1:] == pytest.approx(goal[1:], abs=1e-3))
-        assert not pointer.safety.fault
-    with closing(connect(loop.pose.station)) as driver:
-        time.sleep(0.3)
-        before = wait_for(driver.read)
-        time.sleep(0.6)
-        assert wait_for(driver.read).axes_deg == pytest.approx(before.axes_deg, abs=0.02)
-
-
-def test_alpaca_against_its_simulator():
-    from alpaca.telescope import Telescope
-
-    port = free_port()
-    program = shutil.which("alpaca-simulators", path=Path(sys.executable).parent)
-    with serving([program, "--host", "127.0.0.1", "--port", str(port)], port) as address:
-        mount = {"driver": "alpaca", "address": address, "focuser": "0", "rotator": "0", "delay_s": 0.05}
-        values = telescope(mount, first={"reversed": True})  # its first axis counts right ascension
-        with pytest.raises(InputError, match="parked"):
-            connect(checked_station(values, ""))
-        scope = Telescope(address, 0)
-        scope.Unpark()
-        scope.Tracking = True
-        with pytest.raises(InputError, match="max_rate_deg_s is above the 10 "):
-            connect(checked_station(telescope(mount, first={"max_rate_deg_s": 11}), ""))
-        exercise(values)
-        assert not scope.Tracking
-
-
-def test_indi_against_its_simulator(request, tmp_path):
-    if not shutil.which("indiserver"):
-        pytest.skip("needs Debian's indi-bin")
-    if len(socket.if_nameindex()) > 1 and "THEODOLITE_ISOLATED" not in os.environ:
-        # indiserver listens on every address, so the test runs again in a network that has only loopback.
-        if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.call(["unshare", "-rn", "true"]):
-            pytest.skip("indiserver listens on every address, and `unshare -rn` is not allowed here")
-        again = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.node.nodeid]
-        command = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again]
-        environment = os.environ | {"THEODOLITE_ISOLATED": "1"}
-        done = subprocess.run(command, cwd=request.config.rootpath, env=environment, capture_output=True, text=True)
-        assert "1 passed" in done.stdout, done.stdout
-        return
-    port, drivers = free_port(), [f"indi_simulator_{kind}" for kind in ("telescope", "focus", "rotator")]
-    command = ["indiserver", "-p", str(port), "-u", str(tmp_path / "socket"), *drivers]
-    with serving(command, port, env=os.environ | {"HOME": str(tmp_path)}) as address:
-        names = {"device": "Telescope Simulator", "focuser": "Focuser Simulator", "rotator": "Rotator Simulator"}
-        exercise(telescope({"driver": "indi", "address": address, "delay_s": 0.05} | names))
+@pytest.mark.parametrize(
+    ("latitude", "start", "goal"),
+    [
+        (48, (60, 30), (65, 36)),
+        (48, (120, 150), (125, 144)),
+        (-33, (60, -30), (65, -36)),
+        (-33, (120, -150), (125, -144)),
+        (48, (90, 85), (92, 96)),
+        (48, (170, 150), (8, 30)),  # the target is past the meridian, and the counterweight must not rise
+    ],
+)
+def test_a_german_mount_is_steered_to_its_target_on_either_side_of_the_pier(latitude, start, goal):
+    second = {"travel_deg": [-30, 210] if latitude > 0 else [-210, 30]}
+    values = telescope({"driver": "alpaca", "address": "127.0.0.1:1"}, {"travel_deg": [0, 180]}, second)
+    values["site"] = SITE | {"latitude_deg": latitude}
+    checked = checked_station(values, "")
+    pose, pier, axes = Pose(checked, 640, 480), Pier(checked.mount), np.array(start, float)
+    target, west = pose.gimbal.rotation(*goal)(0j), abs(start[1]) > 90
+    for now_s in np.arange(0, 50, 0.1):
+        over = abs(axes[1]) > 90
+        sky = (axes[0] - 180, math.copysign(180, latitude) - axes[1]) if over else axes
+        pose.read(Reading(now_s, pier.axes(*sky, west)))
+        assert pose.reading.axes_deg == pytest.approx(axes) and 0 <= axes[0] <= 180
+        west = over  # the side is reported one reading late
+        rates = Limits(pose).apply(now_s, Steering(pose).rates(now_s, lambda _: target, 0.1))
+        for path, rate in zip(pose.paths, rates, strict=True):
+            path.command(now_s, rate, SILENCE_S)
+        axes += 0.1 * np.array(rates)
+    assert axes == pytest.approx(goal, abs=0.05)

@@ -1,4 +1,4 @@
-"""A camera is stood in for by an RTSP server on loopback, which sends H.264 as RTP on its own connection."""
+"""Cameras are stood in for by servers on loopback: H.264 over RTSP, and MJPEG over HTTP."""
 
 import csv
 import re
@@ -6,14 +6,18 @@ import socket
 import struct
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from fractions import Fraction
+from itertools import islice
 
 import av
+import cv2
 import numpy as np
 import pytest
 
 from theodolite.cli import main
+from theodolite.media.streams import Stream, Timing, public_name
+from theodolite.run.webcam import Webcam
 
 FPS, SPEED = 30, 20.0  # pixels a second
 SDP = "v=0\r\ns=sky\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:a\r\n"
@@ -33,8 +37,9 @@ class StreamServer:
 
     def __init__(self, break_at):
         self.frame, self.break_at = 0, break_at
+        self.turns = threading.Semaphore(10_000)  # it sends a frame for each
         self.server = socket.create_server(("127.0.0.1", 0))
-        self.url = f"rtsp://me:secret@127.0.0.1:{self.server.getsockname()[1]}/sky"
+        self.url = f"rtsp://me:secret@127.0.0.1:{self.server.getsockname()[1]}/user=me&password=secret/sky?key=secret"
         threading.Thread(target=self.serve, daemon=True).start()
 
     def serve(self):
@@ -61,6 +66,7 @@ class StreamServer:
         encoder.options = {"tune": "zerolatency", "preset": "ultrafast", "threads": "1"}
         start_s = time.monotonic() - self.frame / FPS
         while True:
+            self.turns.acquire()
             self.frame += 1
             if self.frame == self.break_at:
                 return
@@ -88,6 +94,8 @@ def test_a_stream_is_tracked_through_a_break_and_its_password_is_kept(tmp_path, 
     ("options", "cause"),
     [
         (["--webcam", "clip.mp4"], "use `theodolite track`"),
+        (["--webcam", "me:secret@camera/sky"], "a camera's number or a URL"),
+        (["--webcam", "unknown://camera/secret"], "unknown://camera: gives no picture"),
         (["--webcam", "/dev/null"], "gives no picture"),
         (["--webcam", "0", "--mode", "640x480"], "none of a board's options"),
         (["--exposure", "nan"], "must be a number above 0"),
@@ -97,4 +105,68 @@ def test_a_stream_is_tracked_through_a_break_and_its_password_is_kept(tmp_path, 
 def test_a_bad_camera_option_is_refused_in_one_line(options, cause, capfd):
     assert main(["run", "--no-record", "--json", *options]) == 1
     said = capfd.readouterr().err
-    assert cause in said and said.count("\n") == 1
+    assert cause in said and said.count("\n") == 1 and "secret" not in said
+
+
+def test_the_decoder_holds_no_frame_back():
+    camera = StreamServer(break_at=None)
+    camera.turns = threading.Semaphore(20)
+    with camera.server, closing(Stream(camera.url, time.monotonic).frames()) as frames:
+        # If the last frame had to be pushed out by later ones, the stream would time out instead.
+        assert len(list(islice(frames, 20))) == 20
+
+
+def send_jpegs(server, fps, multipart, sent):
+    """Each picture's level is twice its number."""
+    with suppress(OSError), server.accept()[0] as connection:
+        connection.recv(4096)
+        kind = b"multipart/x-mixed-replace;boundary=next" if multipart else b"video/x-motion-jpeg"
+        connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: %s\r\n\r\n" % kind)
+        start_s = time.monotonic()
+        for number in range(120):
+            jpeg = cv2.imencode(".jpg", np.full((240, 320), 2 * number, np.uint8))[1].tobytes()
+            part = b"--next\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+            time.sleep(max(start_s + number / fps - time.monotonic(), 0))
+            sent.append(time.monotonic())
+            connection.sendall(part if multipart else jpeg)
+
+
+@pytest.mark.parametrize(("fps", "multipart"), [(15, True), (20, True), (15, False)])
+def test_mjpeg_is_timed_by_its_arrival_and_not_at_25_a_second(fps, multipart):
+    sent = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=send_jpegs, args=[server, fps, multipart, sent], daemon=True).start()
+        with closing(Stream(f"http://127.0.0.1:{server.getsockname()[1]}/video", time.monotonic).frames()) as frames:
+            late = [frame.time_s - sent[round(frame.luma().mean() / 2)] for frame in islice(frames, 20)]
+    # With no lengths given, the end of a picture is known only from the start of the next.
+    assert np.median(late[8:]) == pytest.approx(0 if multipart else 1 / fps, abs=0.03)
+
+
+def test_the_frame_rate_is_measured():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=send_jpegs, args=[server, 15, True, []], daemon=True).start()
+        with closing(Webcam(f"http://127.0.0.1:{server.getsockname()[1]}/video")) as camera:
+            assert camera.fps == pytest.approx(15, rel=0.3)
+
+
+def test_true_stamps_steady_the_times_of_frames_that_come_late():
+    timing, lates = Timing(), [0.02, 0.09, 0.05, 0.03, 0.06]
+    times = [timing.time_s(100 + n / 10 + late, n / 10) for n, late in enumerate(lates)]
+    assert times == pytest.approx([100.02 + n / 10 for n in range(5)], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("rtsp://me:secret@camera.local:554/sky", "rtsp://camera.local:554"),
+        ("rtsp://camera/user=me_password=secret_channel=1.sdp", "rtsp://camera"),
+        ("http://[::1]:80/video?pwd=secret", "http://[::1]:80"),
+        ("srt://camera:9000?passphrase=secret", "srt://camera:9000"),
+        ("rtsp://me:sec@ret@camera/sky", "rtsp://camera"),
+        ("rtsp://me:123/secret@camera/sky", "the stream"),
+        ("rtsp://camera/password=sec@ret", "the stream"),
+        ("rtsp://camera;password=secret", "the stream"),
+    ],
+)
+def test_a_stream_is_named_without_its_password(url, name):
+    assert public_name(url) == name

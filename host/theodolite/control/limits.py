@@ -27,9 +27,10 @@ def _allowed(path: AxisPath, start_s: float, rate: float) -> float:
         min(stoppable(room, BRAKING_SHARE * axis.max_acceleration_deg_s2, SILENCE_S), axis.max_rate_deg_s)
         for room in (angle - axis.travel_deg[0], axis.travel_deg[1] - angle)
     )
-    if not axis.rates_deg_s:
+    if not (ranges := [(step, step) for step in axis.rates_deg_s] or path.offered):
         return clamp(rate, -down, up)
-    steps = [0.0, *(step for step in axis.rates_deg_s if step <= (up if rate > 0 else down))]
+    top = up if rate > 0 else down
+    steps = [0.0, *(clamp(abs(rate), low, min(high, top)) for low, high in ranges if low <= top)]
     return math.copysign(min(steps, key=lambda step: abs(step - abs(rate))), rate)
 
 

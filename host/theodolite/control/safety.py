@@ -50,6 +50,8 @@ class Safety:
 
     def _find_fault(self, now_s: float) -> str:
         reading = self._pose.reading
+        if reading and reading.fault and reading.now_s > self._engaged_s:
+            return reading.fault
         if now_s - max(reading.now_s if reading else -math.inf, self._engaged_s) > STALE_S:
             return "the mount does not report its angles"
         if not self._has_time:

@@ -68,7 +68,9 @@ class Steering:
         unwound = first + 360 * (first < low) - 360 * (first > high)
         if rewind and low <= unwound <= high:
             first = unwound
-        return first, self._pose.gimbal.from_local(0, 180 - height if over else height)[1]
+        second = self._pose.gimbal.from_local(0, 180 - height if over else height)[1]
+        # South of the equator, a German mount's tube goes over the pole at -90.
+        return first, nearest_turn(second, sum(self._mount.second.travel_deg) / 2)
 
     def _lead(self, local: complex, velocity: complex) -> float:
         """Returns how far the first axis should lead a pass that is too fast for it, to share the error before and

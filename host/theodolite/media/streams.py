@@ -13,7 +13,7 @@ from theodolite.media.frames import Converter, Frame
 
 TIMEOUT_S, KEY_FRAME_S = 5.0, 20.0
 # FFmpeg would otherwise study a stream for seconds, and then hand over all of those frames at once.
-STREAM_OPTIONS = {"analyzeduration": "1", "fpsprobesize": "0", "rtsp_flags": "prefer_tcp"}
+STREAM_OPTIONS = {"analyzeduration": "1", "fpsprobesize": "0", "formatprobesize": "8192"}
 WEBCAM_OPTIONS = {"video_size": "640x480", "framerate": "30"}
 MAX_LAG_S, CREEP, MIN_STEP_S = 0.5, 1e-3, 1e-3
 
@@ -31,7 +31,8 @@ def public_name(address: str) -> str:
 def _source(address: str) -> dict[str, Any]:
     """The arguments for `av.open`."""
     if "://" in address:
-        return {"file": address, "container_options": STREAM_OPTIONS}
+        transport = {"rtsp_flags": "prefer_tcp"} if address.startswith("rtsp") else {}  # UDP loses parts of pictures
+        return {"file": address, "container_options": STREAM_OPTIONS | transport}
     if sys.platform == "darwin":
         kind, device = "avfoundation", address
     elif sys.platform == "win32":

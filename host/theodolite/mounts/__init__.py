@@ -1,10 +1,16 @@
 """The interface to a mount. Its first axis is azimuth or hour angle, its second elevation or declination."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from theodolite.sky import Pair
 
 SILENCE_S = 0.5  # every mount is told to stop within this long of the host's last command
+
+Ranges = tuple[Pair, ...]  # the lowest and the highest speed of each, in degrees a second
+
+
+class Refusal(OSError):
+    """The mount heard a command and will not carry it out, so there is no use in sending it again."""
 
 
 class Optics(NamedTuple):
@@ -19,6 +25,14 @@ class Reading(NamedTuple):
     now_s: float  # when the mount was there, on the device's clock
     axes_deg: Pair
     optics: Optics = Optics()
+    offered: tuple[Ranges, Ranges] = ((), ())  # the speeds that each axis takes besides 0, if the mount says
+    fault: str = ""  # why the watchdog has stopped the mount; it stays stopped until it is disengaged
+
+
+def reading_from_json(now_s: float, axes_deg: list, optics: list, offered: Any = ((), ()), fault: str = "") -> Reading:
+    """JSON turns tuples into lists. Older recordings lack the last two fields."""
+    first, second = (tuple((low, high) for low, high in ranges) for ranges in offered)
+    return Reading(now_s, (axes_deg[0], axes_deg[1]), Optics(*optics), (first, second), fault)
 
 
 class Command(NamedTuple):
@@ -42,11 +56,11 @@ class Mount(Protocol):
 class Driver(Protocol):
     """A connection to a mount that has its own controller. Calls may wait, and raise `OSError`.
 
-    `read` is called from a thread of its own.
+    Each method is called from a thread of its own, so that `stop` never waits for another call.
     """
 
     def read(self) -> Reading | None:
-        """Returns a reading on the clock of `time.monotonic`, or None if there is nothing new."""
+        """On the clock of `time.monotonic`. None if the mount has said nothing new."""
 
     def drive(self, rates_deg_s: Pair) -> None: ...
 

@@ -1,103 +1,83 @@
 """A telescope, with perhaps a focuser and a rotator, behind an ASCOM Alpaca server."""
 
 import math
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-
-import requests
-from alpaca import exceptions
-from alpaca.focuser import Focuser
-from alpaca.rotator import Rotator
-from alpaca.telescope import Telescope, TelescopeAxes
+from concurrent.futures import ThreadPoolExecutor
 
 from theodolite.errors import InputError
-from theodolite.mounts import Optics, Pair, Reading
-from theodolite.station import MountSettings
-
-AXES = TelescopeAxes.axisPrimary, TelescopeAxes.axisSecondary
-
-
-@contextmanager
-def _as_os_errors() -> Iterator[None]:
-    try:
-        yield
-    except requests.ConnectionError as error:
-        raise OSError("no Alpaca server answers") from error
-    except Exception as error:
-        if type(error).__module__ != exceptions.__name__:  # they share no base class
-            raise
-        raise OSError(" ".join(str(error).split())) from error
-
-
-def offered(rate: float, ranges: Sequence[Pair]) -> float:
-    """Returns the fastest offered rate that is no faster than asked, as the limits have allowed nothing faster."""
-    speed = max((min(abs(rate), high) for low, high in ranges if low <= abs(rate)), default=0.0)
-    return math.copysign(speed, rate) if speed else 0.0
+from theodolite.mounts import Optics, Pair, Ranges, Reading
+from theodolite.mounts.alpaca_angles import Angles
+from theodolite.mounts.alpaca_device import Device
+from theodolite.station import Station
 
 
 class Alpaca:
-    """A `Driver`."""
+    """A `Driver`. Its readings say which rates the mount offers, and the limits choose among those."""
 
-    @_as_os_errors()
-    def __init__(self, mount: MountSettings) -> None:
-        self._mount, self._telescope = mount, Telescope(mount.address, int(mount.device or 0))
-        self._focuser = Focuser(mount.address, int(mount.focuser)) if mount.focuser else None
-        self._rotator = Rotator(mount.address, int(mount.rotator)) if mount.rotator else None
-        for device in filter(None, (self._telescope, self._focuser, self._rotator)):
-            device.rqs.trust_env = False  # a proxy has no business between us and a motor
-            device.Connected = True
-        if not all(self._telescope.CanMoveAxis(axis) for axis in AXES):
+    def __init__(self, station: Station) -> None:
+        self._mount = mount = station.mount
+        self._telescope = telescope = Device(mount.address, "telescope", mount.device)
+        self._focuser = Device(mount.address, "focuser", mount.focuser) if mount.focuser else None
+        self._rotator = Device(mount.address, "rotator", mount.rotator) if mount.rotator else None
+        for device in filter(None, (telescope, self._focuser, self._rotator)):
+            device.put("Connected", Connected=True)
+        if not all(telescope.get("CanMoveAxis", Axis=number) for number in range(2)):
             raise InputError("its driver cannot move an axis at a given rate")
-        if self._telescope.AtPark:
+        if telescope.get("AtPark"):
             raise InputError("it is parked; unpark it first")
-        if self._focuser and not self._focuser.Absolute:
+        if self._focuser and not self._focuser.get("Absolute"):
             raise InputError("its focuser does not know its position")
-        self._ranges = [[(rate.Minimum, rate.Maximum) for rate in self._telescope.AxisRates(axis)] for axis in AXES]
-        for name, axis, ranges in zip(("first", "second"), mount.axes, self._ranges, strict=True):
-            if axis.max_rate_deg_s > (top := max((high for _, high in ranges), default=0)):
-                raise InputError(f"mount.{name}.max_rate_deg_s is above the {top:g} that it offers")
-        self._focus_steps = self._focuser.MaxStep if self._focuser else 0
-        self._rates: list[float] | None = None  # until we take the mount over
+        self._angles = Angles(station, telescope)
+        self._offered = self._ranges(0, "first"), self._ranges(1, "second")
+        self._focus_steps = self._focuser.get("MaxStep") if self._focuser else 0
+        self._rates: list[float] | None = None  # until we take the mount over; NaN where one is not known
+        self._stoppers = ThreadPoolExecutor(2)
 
-    @_as_os_errors()
-    def read(self) -> Reading:
-        telescope, asked_s = self._telescope, time.monotonic()
-        if self._mount.geometry == "altaz":
-            axes = telescope.Azimuth, telescope.Altitude
-        else:
-            axes = 15 * (telescope.SiderealTime - telescope.RightAscension), telescope.Declination
-        taken_s = (asked_s + time.monotonic()) / 2
-        focus = self._focuser.Position / self._focus_steps if self._focuser else None
-        return Reading(taken_s, axes, Optics(None, focus, self._rotator.Position if self._rotator else None))
+    def _ranges(self, number: int, name: str) -> Ranges:
+        axis = self._mount.axes[number]
+        ranges = tuple((rate["Minimum"], rate["Maximum"]) for rate in self._telescope.get("AxisRates", Axis=number))
+        if axis.max_rate_deg_s > (top := max((high for _, high in ranges), default=0)):
+            raise InputError(f"mount.{name}.max_rate_deg_s is above the {top:g} that it offers")
+        if axis.max_rate_deg_s < (least := min(low for low, _ in ranges)):
+            raise InputError(f"mount.{name}.max_rate_deg_s is below the {least:g} that is the least it offers")
+        for rate in axis.rates_deg_s:
+            if not any(low <= rate <= high for low, high in ranges):
+                raise InputError(f"it does not offer the {rate:g} in mount.{name}.rates_deg_s; leave that key out")
+        return ranges
 
-    @_as_os_errors()
+    def read(self) -> Reading | None:
+        rates = self._rates and [0.0 if math.isnan(rate) else rate for rate in self._rates]
+        if not (found := self._angles.read((rates[0], rates[1]) if rates else None)):
+            return None
+        focus = self._focuser.get("Position") / self._focus_steps if self._focuser else None
+        rotation = self._rotator.get("Position") if self._rotator else None
+        return Reading(*found, Optics(None, focus, rotation), self._offered)
+
     def drive(self, rates_deg_s: Pair) -> None:
-        if self._rates is None:
-            if self._telescope.CanSetTracking:
-                self._telescope.Tracking = False  # or a rate of 0 would resume it
-            self._rates = [math.nan, math.nan]
-        for n, axis in enumerate(self._mount.axes):
-            rate = offered(axis.sign * rates_deg_s[n], self._ranges[n])
-            if rate != self._rates[n]:
-                self._rates[n] = math.nan
-                self._telescope.MoveAxis(AXES[n], rate)
-                self._rates[n] = rate
+        if (sent := self._rates) is None:
+            sent = self._rates = [math.nan, math.nan]
+        try:
+            if math.isnan(sent[0]) and self._telescope.get("CanSetTracking"):
+                self._telescope.put("Tracking", Tracking=False)  # or a rate of 0 would resume it
+            for number, (axis, rate) in enumerate(zip(self._mount.axes, rates_deg_s, strict=True)):
+                if rate != sent[number] and self._rates is sent:  # a stop may have come meanwhile
+                    self._telescope.put("MoveAxis", Axis=number, Rate=axis.sign * rate or 0)
+                    sent[number] = rate
+        except OSError:
+            sent[:] = math.nan, math.nan
+            raise
 
-    @_as_os_errors()
     def adjust(self, optics: Optics) -> None:
         if self._focuser and optics.focus is not None:
-            self._focuser.Move(round(optics.focus * self._focus_steps))
+            self._focuser.put("Move", Position=round(optics.focus * self._focus_steps))
         if self._rotator and optics.rotator_deg is not None:
-            self._rotator.MoveAbsolute(optics.rotator_deg)
+            self._rotator.put("MoveAbsolute", Position=optics.rotator_deg)
 
-    @_as_os_errors()
     def stop(self) -> None:
         self._rates = None
-        try:
-            self._telescope.MoveAxis(AXES[0], 0)
-        finally:
-            self._telescope.MoveAxis(AXES[1], 0)
+        # Both at once, so that an axis that is slow to answer does not keep the other running.
+        for stopping in [self._stoppers.submit(self._telescope.put, "MoveAxis", Axis=n, Rate=0) for n in range(2)]:
+            stopping.result()
 
     def close(self) -> None:
         """The devices stay connected, as other programs may be using them."""
+        self._stoppers.shutdown()

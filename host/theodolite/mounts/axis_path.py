@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from theodolite.motion.bounds import clamp
+from theodolite.mounts import Ranges
 from theodolite.sky.chart import nearest_turn
 from theodolite.station import Axis
 
@@ -47,6 +48,7 @@ def forget(records: list, time_s: float) -> None:
 class AxisPath:
     def __init__(self, axis: Axis) -> None:
         self.axis = axis
+        self.offered: Ranges = ()  # the speeds that the mount says it takes
         self.stray_deg = 0.0  # how far it has lately left its commanded path
         self._ramps = [Ramp(-1e9, 0.0, 0.0, 0.0)]
         self._pins: list[_Pin] = []

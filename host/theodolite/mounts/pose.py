@@ -43,7 +43,8 @@ class Pose:
     def read(self, reading: Reading) -> None:
         if self.reading and reading.now_s <= self.reading.now_s:
             return
-        for path, angle in zip(self.paths, reading.axes_deg, strict=True):
+        for path, angle, offered in zip(self.paths, reading.axes_deg, reading.offered, strict=True):
+            path.offered = offered
             path.read(reading.now_s, angle)
         if not self.reading:
             self._lenses = [(-math.inf, self._lens(reading.optics))]

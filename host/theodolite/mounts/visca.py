@@ -133,10 +133,12 @@ class Visca:
         raise OSError("it does not answer")
 
     def read(self) -> Reading:
-        where = self._exchange(WHERE, (8, 9))  # some heads give five digits of pan
+        where = self._exchange(WHERE, (8, 9))
         taken_s, (first, second) = time.monotonic(), self._mount.axes
+        # Sony's BRC heads, which are the ones with five digits, count to the left, though they drive like any other.
+        counts = self._mount.pan_counts or ("left" if len(where) == 9 else "right")
         axes = (
-            _number(where[:-4], True) / first.signed_steps_per_deg,
+            (-1 if counts == "left" else 1) * _number(where[:-4], True) / first.signed_steps_per_deg,
             _number(where[-4:], True) / second.signed_steps_per_deg,
         )
         zoom = focus = None

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from theodolite.errors import InputError
-from theodolite.mounts import Command, Optics, Reading
+from theodolite.mounts import Command, Reading, reading_from_json
 from theodolite.mounts.watchdog import connect
 from theodolite.station import Station
 
@@ -60,8 +60,7 @@ class WatchedMount:
     def _reading(self, message: list | str) -> Reading:
         if isinstance(message, str):
             raise InputError(message)
-        taken_s, (first, second), optics = message
-        return Reading(taken_s, (first, second), Optics(*optics))
+        return reading_from_json(*message)
 
     def send(self, command: Command) -> None:
         self._engaged |= command.engaged

@@ -5,7 +5,7 @@ import struct
 from dataclasses import asdict
 from typing import Any
 
-from theodolite.mounts import Optics, Reading
+from theodolite.mounts import Reading, reading_from_json
 from theodolite.session.events import Action, Event, ExposureChanged, Notice, Received, Restart, Tick, Utc
 
 VERSION = 1
@@ -52,7 +52,7 @@ def decode_event(topic: str, data: bytes) -> Event | None:
     if kind is None or not fields.keys() <= kind.__annotations__.keys():
         return None
     if kind is Reading:
-        return Reading(fields["now_s"], tuple(fields["axes_deg"]), Optics(*fields["optics"]))
+        return reading_from_json(**fields)
     if kind is Action:
         fields["values"] = tuple(fields["values"])
     return kind(**fields)
