@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from theodolite.cli import main
-from theodolite.media.streams import Stream, Timing, public_name
+from theodolite.media.streams import TIMEOUT_S, Stream, Timing, public_name
 from theodolite.run.webcam import Webcam
 
 FPS, SPEED = 30, 20.0  # pixels a second
@@ -110,10 +110,13 @@ def test_a_bad_camera_option_is_refused_in_one_line(options, cause, capfd):
 
 def test_the_decoder_holds_no_frame_back():
     camera = StreamServer(break_at=None)
-    camera.turns = threading.Semaphore(20)
+    camera.turns = threading.Semaphore(11)  # FFmpeg finds the end of an H.264 frame at the start of the next
     with camera.server, closing(Stream(camera.url, time.monotonic).frames()) as frames:
-        # If the last frame had to be pushed out by later ones, the stream would time out instead.
-        assert len(list(islice(frames, 20))) == 20
+        next(frames)
+        start_s = time.monotonic()
+        assert len(list(islice(frames, 9))) == 9
+        assert time.monotonic() - start_s < TIMEOUT_S - 1  # a frame that is held back comes out only at the timeout
+        camera.turns.release(10_000)
 
 
 def send_jpegs(server, fps, multipart, sent):
