@@ -18,6 +18,7 @@ from theodolite.station import Station
 
 
 def served(server, first=(), second=(), **keys):
+    first = {"travel_deg": [-10, 190]} | dict(first)
     return telescope({"driver": "alpaca", "address": server.address} | keys, first, second)
 
 
@@ -121,6 +122,7 @@ def test_a_slow_axis_with_a_coarse_encoder_is_not_silent_but_a_frozen_cache_is()
         ({"alignmentmode": 0}, {}, 'alt-az mount, so mount.geometry must be "altaz"'),
         ({"sideofpier": -1}, {}, "does not say which side of the pier"),
         ({"sideofpier": None}, {}, "does not say which side of the pier"),
+        ({}, {"first": {"travel_deg": [-180, 180]}}, "would raise its counterweight 180 degrees"),
         ({}, {"second": {"travel_deg": [-30, 90]}}, "west of the pier, where its second axis reads 150"),
     ],
 )

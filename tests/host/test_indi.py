@@ -111,7 +111,7 @@ def reach(driver, rates):
     ("program", "latitude", "swapped"),
     [
         (EQMOD, 48, False),
-        (EQMOD, -33, False),
+        pytest.param(EQMOD, -33, False, marks=pytest.mark.slow),
         pytest.param(EQMOD, 48, True, marks=pytest.mark.slow),
         pytest.param(EQMOD, -33, True, marks=pytest.mark.slow),
         pytest.param(SIMULATOR, 48, False, marks=pytest.mark.slow),
@@ -197,7 +197,7 @@ def test_a_frozen_server_gives_no_readings_though_a_still_mount_does(serve):
 def test_a_run_ends_with_its_cause_if_the_server_freezes_and_the_stop_is_waiting_when_it_thaws(serve):
     with serve(EQMOD) as server:
         server.switch_on(48)
-        with pytest.raises((InputError, OSError)), operating(server.station()) as operator:
+        with pytest.raises(InputError, match="may still be moving"), operating(server.station()) as operator:
             operator.reach((0.5, 0.25))
             server.process.send_signal(signal.SIGSTOP)
             try:

@@ -8,6 +8,7 @@ from theodolite.station import MountSettings
 SIDEREAL_DEG_S = 360 / 86164.0905
 NEAR_POLE_DEG, AT_POLE_DEG = 85.0, 89.99
 OVERRUN_DEG = 1.0  # a mount may have come to rest this far past a limit
+MAX_RAISE_DEG = 45.0  # of the counterweight shaft above the level
 
 
 class Pier:
@@ -39,6 +40,12 @@ class Pier:
 
     def _check_travel(self, angles: Pair, west: bool) -> None:
         """Limits that were written as sky angles would steer the tube over the pole and into the pier."""
+        low, high = self._mount.first.travel_deg
+        if (raised := max(-low, high - 180)) > MAX_RAISE_DEG:
+            raise InputError(
+                f"mount.first.travel_deg would raise its counterweight {raised:.0f} degrees above the level; "
+                "a German mount's first axis reads from 0 to 180 while the counterweight is down"
+            )
         for name, angle, axis in zip(("first", "second"), angles, self._mount.axes, strict=True):
             if not axis.travel_deg[0] - OVERRUN_DEG <= angle <= axis.travel_deg[1] + OVERRUN_DEG:
                 raise InputError(

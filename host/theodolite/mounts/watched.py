@@ -81,5 +81,12 @@ class WatchedMount:
             self.process.kill()
             self.process.wait()
             if self._engaged:
-                with closing(connect(self._station)) as driver:
-                    driver.stop()
+                self._stop_it_ourselves()
+
+    def _stop_it_ourselves(self) -> None:
+        try:
+            with closing(connect(self._station)) as driver:
+                driver.stop()
+        except (InputError, OSError) as error:
+            address = self._station.mount.address
+            raise InputError(f"the mount at {address} does not take a stop, and may still be moving") from error
