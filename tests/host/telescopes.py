@@ -78,3 +78,13 @@ def assert_at_rest(driver):
     before = wait_for(driver.read)
     time.sleep(0.3)
     assert wait_for(driver.read).axes_deg == pytest.approx(before.axes_deg, abs=0.01)
+
+
+def exercise(values):
+    """Jog both ways, work the optics, and stop."""
+    with operating(values) as operator:
+        operator.reach((1, -2))
+        operator.reach((-2, 0.5))
+        operator.work_optics()
+    with connected(values) as driver:
+        assert_at_rest(driver)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.host.mount_servers import AlpacaMount, free_port, serving, wait_for
-from tests.host.telescopes import SITE, assert_at_rest, connected, operating, telescope
+from tests.host.telescopes import SITE, connected, exercise, operating, telescope
 from theodolite.errors import InputError
 from theodolite.mounts import SILENCE_S, Command, Optics, Reading
 from theodolite.mounts.alpaca_angles import Freshness
@@ -38,12 +38,7 @@ def test_against_the_simulator():
             connected(telescope(mount, first={"max_rate_deg_s": 11}))
         with pytest.raises(InputError, match='geometry must be "equatorial"'):
             connected(telescope(mount | {"geometry": "altaz"}))
-        with operating(values) as operator:
-            operator.reach((1, -2))
-            operator.reach((-2, 0.5))
-            operator.work_optics()
-        with connected(values) as driver:
-            assert_at_rest(driver)
+        exercise(values)
         assert not scope.get("Tracking")
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.host.mount_servers import free_port, wait_for
-from tests.host.telescopes import SITE, assert_at_rest, connected, operating, rates_between, telescope
+from tests.host.telescopes import SITE, assert_at_rest, connected, exercise, operating, rates_between, telescope
 from theodolite.errors import InputError
 from theodolite.mounts import Refusal, indi_programs
 from theodolite.mounts.indi import COORDINATES, MODE, OFF, ON, PLACE, RATES, SIDE, STATE
@@ -230,9 +230,4 @@ def test_eqmod_follows_a_cue_over_the_pole(serve, monkeypatch):
 def test_the_simulators_through_the_pointer_and_the_watchdog(serve):
     with serve(SIMULATOR, "indi_simulator_focus", "indi_simulator_rotator") as server:
         values = server.station(top=4, focuser="Focuser Simulator", rotator="Rotator Simulator")
-        with operating(values) as operator:
-            operator.reach((1, -2))
-            operator.reach((-2, 0.5))
-            operator.work_optics()
-        with connected(values) as driver:
-            assert_at_rest(driver)
+        exercise(values)
