@@ -29,7 +29,7 @@ def public_name(address: str) -> str:
 
 
 def _source(address: str) -> dict[str, Any]:
-    """The arguments for `av.open`."""
+    """Returns the arguments for `av.open`."""
     if "://" in address:
         transport = {"rtsp_flags": "prefer_tcp"} if address.startswith("rtsp") else {}  # UDP loses parts of pictures
         return {"file": address, "container_options": STREAM_OPTIONS | transport}

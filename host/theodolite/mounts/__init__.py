@@ -30,7 +30,7 @@ class Reading(NamedTuple):
 
 
 def reading_from_json(now_s: float, axes_deg: list, optics: list, offered: Any = ((), ()), fault: str = "") -> Reading:
-    """JSON turns tuples into lists. Older recordings lack the last two fields."""
+    """Rebuilds a reading, whose tuples JSON has turned into lists. Older recordings lack the last two fields."""
     first, second = (tuple((low, high) for low, high in ranges) for ranges in offered)
     return Reading(now_s, (axes_deg[0], axes_deg[1]), Optics(*optics), (first, second), fault)
 
@@ -60,7 +60,7 @@ class Driver(Protocol):
     """
 
     def read(self) -> Reading | None:
-        """On the clock of `time.monotonic`. None if the mount has said nothing new."""
+        """Returns a reading on the clock of `time.monotonic`, or None if the mount has said nothing new."""
 
     def drive(self, rates_deg_s: Pair) -> None: ...
 

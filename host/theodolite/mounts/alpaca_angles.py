@@ -68,7 +68,7 @@ class Angles:
             self._refracts = telescope.get("DoesRefraction")
 
     def read(self, rates_deg_s: Pair | None) -> tuple[float, Pair] | None:
-        """A time and the axes, unless the answer is stale. `rates_deg_s` are those at which we drive them, if we do."""
+        """Returns a time and the axes, or None for a stale answer. `rates_deg_s` are ours, if we are driving."""
         asked_s = time.monotonic()
         names = ("Azimuth", "Altitude") if self._altaz else ("RightAscension", "Declination")
         values = self._telescope.get(names[0]), self._telescope.get(names[1])

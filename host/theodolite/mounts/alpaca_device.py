@@ -30,7 +30,7 @@ class Device(threading.local):
         return self._ask("GET", name, fields)
 
     def optional(self, name: str) -> Any:
-        """None if the driver leaves that property out."""
+        """Returns a property, or None if the driver leaves it out."""
         try:
             return self.get(name)
         except _NotImplemented:

@@ -37,7 +37,7 @@ class Indi:
         self._mount, self._device, self._pier = station.mount, station.mount.device, Pier(station.mount)
         self._heard: _Heard | None = None
         self._read_s = 0.0
-        self._running: Pair | None = None  # the motors' rates, while they run on our word
+        self._running: Pair | None = None  # the motors' rates, while we are driving them
         self._found: list[Setting] = []  # the tracking mode and rate from before we took the mount over
         self._polling: dict[str, Setting] = {}
         self._link = Link(self._mount.address, self._device, self._hear)
@@ -123,7 +123,7 @@ class Indi:
         return Reading(taken_s, axes, Optics(None, focus, rotation), self._program.offered)
 
     def _start(self, first: float, second: float) -> list[Setting]:
-        """Tracking must be off while a motor's direction changes."""
+        """Returns the commands that start tracking anew, as it must be off while a motor's direction changes."""
         signs = self._program.starting_signs()
         start = [OFF, _rates(signs[0] * first, signs[1] * second), (MODE, {"TRACK_CUSTOM": "On"}), ON]
         # INDI refuses a change of sign, unless it goes by way of 0.

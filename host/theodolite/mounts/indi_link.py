@@ -65,7 +65,7 @@ class Link(IPyClient):
         return self[device][name]
 
     def setting(self, device: str, name: str) -> Setting:
-        """As it is now, to be put back later."""
+        """Returns a property as it is now, to be put back later."""
         return name, dict(self.vector(device, name))
 
     def tell(self, device: str, *settings: Setting) -> None:
@@ -78,7 +78,7 @@ class Link(IPyClient):
         asyncio.run_coroutine_threadsafe(send(), self._loop).result(ANSWER_S)
 
     def settle(self, *settings: Setting) -> bool:
-        """Send these to the telescope, and say whether its driver got through them in time.
+        """Sends these to the telescope, and returns whether its driver got through them in time.
 
         INDI has no acknowledgement. But a driver takes its messages in order, and always echoes its polling period.
         """

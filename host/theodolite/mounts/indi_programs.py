@@ -26,11 +26,11 @@ class Simulator:
         self.offered: tuple[Ranges, Ranges] = (), ()
 
     def motor_rates(self, rates_deg_s: Pair, running: Pair | None) -> Pair:
-        """The axes' rates, as the driver counts them while it tracks. `running` are the last that this gave."""
+        """Returns the rates as the driver counts them while it tracks. `running` are the last that were returned."""
         return rates_deg_s[0], self._hemisphere * rates_deg_s[1]
 
     def starting_signs(self) -> Pair:
-        """What the driver multiplies the rates by as it starts to track."""
+        """Returns what the driver multiplies the rates by as it starts to track."""
         return 1, 1
 
 

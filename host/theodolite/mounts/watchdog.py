@@ -78,7 +78,7 @@ class Watchdog:
         self._ended = True
 
     def _order(self) -> Command | None:
-        """The command to obey, or None if the mount should be still."""
+        """Returns the command to obey, or None if the mount should be still."""
         heard_s, command = self._latest
         fresh = time.monotonic() - heard_s < PATIENCE_S
         return command if command.engaged and fresh and not (self._fault or self._ended) else None
@@ -133,7 +133,7 @@ class Watchdog:
                         raise
 
     def _persist(self, work: Callable[..., None], *arguments: object) -> None:
-        """Repeat it to the end. One lost packet is not worth a flight."""
+        """Repeats a call until the end, so that one lost packet does not end a flight."""
         worked_s = time.monotonic()
         try:
             while not self._ended:
