@@ -197,15 +197,15 @@ def test_a_frozen_server_gives_no_readings_though_a_still_mount_does(serve):
 def test_a_run_ends_with_its_cause_if_the_server_freezes_and_the_stop_is_waiting_when_it_thaws(serve):
     with serve(EQMOD) as server:
         server.switch_on(48)
-        with pytest.raises(InputError, match="may still be moving"), operating(server.station()) as operator:
-            operator.reach((0.5, 0.25))
-            server.process.send_signal(signal.SIGSTOP)
-            try:
+        try:
+            with pytest.raises(InputError, match="may still be moving"), operating(server.station()) as operator:
+                operator.reach((0.5, 0.25))
+                server.process.send_signal(signal.SIGSTOP)
                 wait_for(lambda: operator.run(0.05, (0.5, 0.25)) and operator.pointer.safety.fault, 3)
-                assert "does not report its angles" in operator.pointer.safety.fault
-                operator.run(10)
-            finally:
-                server.process.send_signal(signal.SIGCONT)
+                operator.run(20)
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert "does not report its angles" in operator.pointer.safety.fault
         with connected(server.station()) as driver:
             assert_at_rest(driver)
 

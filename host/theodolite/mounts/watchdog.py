@@ -52,7 +52,7 @@ class Watchdog:
         self._rates: object = None  # those that the mount is known to have taken
         self._waiting_s = math.inf  # since when newer rates have waited for the mount to take them
         self._optics, self._fault = Optics(), ""
-        self._failure: OSError | InputError | None = None
+        self._address = ""
 
     def _listen(self) -> None:
         for line in sys.stdin:
@@ -73,6 +73,9 @@ class Watchdog:
     def say(self, message: object) -> None:
         with suppress(queue.Full):
             self._outgoing.put_nowait(message)
+
+    def _report(self, error: Exception) -> None:
+        self.say(f"the mount at {self._address}: {error}")
 
     def end(self, *_: object) -> None:
         self._ended = True
@@ -144,7 +147,7 @@ class Watchdog:
                     if time.monotonic() - worked_s > RETRY_S:
                         raise
         except (InputError, OSError) as error:
-            self._failure = self._failure or error
+            self._report(error)  # at once, as stopping a mount that does not answer takes seconds
         finally:
             self.end()
 
@@ -161,18 +164,17 @@ class Watchdog:
         finally:
             driving.join()  # rates that were on their way need a stop of their own
             self._stop(driver)
-        if self._failure:
-            raise self._failure
 
     def run(self, station: Station) -> int:
         """Serves the run. The exit status is 0 only if the mount is confirmed stopped, or was never driven."""
+        self._address = station.mount.address
         for work in (self._listen, self._speak):
             threading.Thread(target=work, daemon=True).start()
         try:
             with closing(connect(station)) as driver:
                 self._serve(driver, station.mount.delay_s)
         except (InputError, OSError) as error:
-            self.say(f"the mount at {station.mount.address}: {error}")
+            self._report(error)
         self._outgoing.join()
         return int(self._moving)
 
