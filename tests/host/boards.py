@@ -58,6 +58,10 @@ class Live:
         self._events, self._keep = self.source.events(), keep
         self.deliver, self.mount = self.source.deliver, None
 
+    @property
+    def sent_bytes(self):
+        return self.source.sent_bytes
+
     def world_s(self, time_s):
         return time_s + self._offset_s
 
@@ -83,12 +87,12 @@ class Live:
         while self.board.time_s < self._end_s:
             yield next(self._events)
 
-    def run(self, seconds, *actions):
+    def run(self, seconds, *actions, stats=None):
         """Returns the frames of that time."""
         self._end_s, before, queue = self.board.time_s + seconds, len(self.frames), SimpleQueue()
         for action in actions:
             queue.put(action)
-        Loop(self, self.session, [self._observe], self.mount, queue).run()
+        Loop(self, self.session, [self._observe], self.mount, queue, stats=stats).run()
         return self.frames[before:]
 
     def counts(self):

@@ -37,9 +37,20 @@ def write_folder(folder, frames):
     return folder
 
 
-def run(destinations, frames=40, *, actions=None, pictured=True, method="auto", frame_s=0.0, **more):
+def run(
+    destinations,
+    frames=40,
+    *,
+    actions=None,
+    pictured=True,
+    method="auto",
+    frame_s=0.0,
+    targets=(BOX,),
+    observer=None,
+    **more,
+):
     """`actions` are by frame. Returns the session."""
-    session = Session(Setup(WIDTH, HEIGHT, Options(method=method), [BOX]))
+    session = Session(Setup(WIDTH, HEIGHT, Options(method=method), targets))
 
     def pictures():
         for frame in islice(count(), frames):
@@ -50,7 +61,8 @@ def run(destinations, frames=40, *, actions=None, pictured=True, method="auto", 
 
     source = EngineSource(engine_for(session.setup), pictures())
     with Outputs(destinations, session, (lambda: source.picture) if pictured else None, **more) as outputs:
-        Loop(source, session, [outputs], actions=outputs.actions, stats=outputs.stats).run()
+        observers = [outputs, observer] if observer else [outputs]
+        Loop(source, session, observers, actions=outputs.actions, stats=outputs.stats).run()
     return session
 
 

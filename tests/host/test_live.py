@@ -17,6 +17,7 @@ from theodolite.run.library import Run
 from theodolite.session.core import Session
 from theodolite.session.events import Action, ExposureChanged
 from theodolite.session.setup import Setup
+from theodolite.session.stats import Stats
 from theodolite.tracking.pointing import Pointing
 from theodolite_hdl.protocol.profile import LEAN_PROFILE
 from theodolite_sim.model_board.board import Flaw
@@ -342,7 +343,11 @@ def test_the_boards_motors_centre_the_target_and_stop_when_it_is_reset():
     cable = cable_to(scene=Turning())
     live = Live(cable, mode="320x240", pointing=pointing)
     with open_mount(pointing.station, live.source.clock, live.source.write) as live.mount:
-        row = live.run(1.2, Action(0, "engage"))[-1].rows[0]
+        stats, sent = Stats(), bytearray()
+        cable.to_board = lambda data: sent.extend(data) or data
+        frames = live.run(1.2, Action(0, "engage"), stats=stats)
+        assert stats.summary()["command_bytes_mean"] == len(sent) / len(frames)  # commits, requests and motor commands
+        row = frames[-1].rows[0]
         assert row.locked and math.hypot(row.dx, row.dy) < 2
         cable.board.reset()
         live.run(0.5)

@@ -1,12 +1,16 @@
 """Recording, replay and the live outputs."""
 
+import errno
+import io
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import av
@@ -14,19 +18,23 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from tests.host.operating import SECOND, centre, rows, run
+from tests.host.operating import BOX, SECOND, centre, rows, run
 from theodolite import InputError
 from theodolite.cli import main
+from theodolite.media.video_writer import VideoWriter
 from theodolite.methods import METHODS
 from theodolite.mounts import Optics, Reading
 from theodolite.outputs import Destinations
+from theodolite.outputs.locks import lock
 from theodolite.recording import recorder
 from theodolite.recording.format import EVENTS, decode_event, encode_event
+from theodolite.recording.tracks import read_tracks
 from theodolite.run.replay import Replay
 from theodolite.session.events import Action, ExposureChanged, Notice, Received, Restart, Tick, Utc
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"
+SECTOR = 4096
 ACTIONS = {
     8: Action(0, "pick", (SECOND.real, SECOND.imag), target=1, frame=5),
     20: Action(0, "nudge", (2, -1)),
@@ -48,7 +56,7 @@ def replayed(path):
 
 def in_another_process(call, before=""):
     script = f"from tests.host.test_recording import *\n{before}\n{call}"
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])}
     return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=-1, stderr=-1, text=True)
 
 
@@ -180,20 +188,107 @@ def test_tracking_goes_on_when_the_disk_is_full():
     assert worked_out and 5 < len(text.splitlines()) < 80
 
 
-def test_a_recording_cut_or_damaged_anywhere_gives_its_start_or_a_cause(monkeypatch):
+def test_a_recording_cut_or_damaged_anywhere_gives_true_rows_or_a_cause(monkeypatch):
     monkeypatch.setattr(recorder, "FLUSH_S", 0)
     run(Destinations(Path("t.csv"), record=Path("a.mcap")), 6, pictured=False)
-    data, whole, lengths = Path("a.mcap").read_bytes(), Path("t.csv").read_text(), set()
+    data, whole, lengths = Path("a.mcap").read_bytes(), Path("t.csv").read_text().splitlines(), set()
+
+    def lines(damaged):
+        Path("b.mcap").write_bytes(damaged)
+        try:
+            return replayed("b.mcap")[0].splitlines()
+        except InputError:
+            return []
+
     for at in np.random.default_rng(0).integers(0, len(data), 40).tolist():
-        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :]):
-            Path("b.mcap").write_bytes(damaged)
-            try:
-                text = replayed("b.mcap")[0]
-            except InputError:
-                text = ""
-            assert whole.startswith(text)
-            lengths.add(text.count("\n"))
+        cut, spoilt = lines(data[:at]), lines(data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :])
+        assert cut == whole[: len(cut)] and spoilt == [line for line in whole if line in spoilt]
+        assert len(spoilt) >= len(whole) - 1
+        lengths.add(len(cut))
     assert len(lengths) > 4
+
+
+class BadSector(io.FileIO):
+    """A file as Linux reads it when its second sector cannot be read."""
+
+    def readinto(self, buffer):
+        if SECTOR <= (at := self.tell()) < 2 * SECTOR:
+            raise OSError(errno.EIO, "Input/output error")
+        return super().readinto(memoryview(buffer)[: SECTOR - at if at < SECTOR else None])
+
+
+@pytest.mark.parametrize("damage", ["first", "middle", "unreadable"])
+def test_a_bad_sector_costs_only_the_frames_in_it(damage, monkeypatch, caplog):
+    monkeypatch.setattr(recorder, "FLUSH_S", 0)
+    run(Destinations(Path("t.csv"), record=Path("a.mcap")), 20)
+    whole, opened = Path("t.csv").read_text().splitlines(), Path.open
+    if damage == "unreadable":
+        monkeypatch.setattr(
+            Path, "open", lambda path, *a, **k: BadSector(path) if path.suffix == ".mcap" else opened(path, *a, **k)
+        )
+    else:
+        with Path("a.mcap").open("r+b") as file:
+            file.seek(0 if damage == "first" else 6 * SECTOR)
+            file.write(bytes(SECTOR))
+    text, worked_out = replayed("a.mcap")
+    lost = [frame for frame, line in enumerate(whole[1:]) if line not in text]
+    assert text.splitlines() == [line for line in whole if line in text] and not worked_out
+    assert 1 <= len(lost) <= 3 and f"frames {lost[0]} to {lost[-1]} are lost" in caplog.text
+    assert len(read_tracks(Path("a.mcap"))[0]["x"]) == 20 - len(lost)
+
+
+@pytest.mark.parametrize("name", ["v.mp4", "v.mov", "v.mkv"])
+def test_a_video_can_be_played_while_it_is_unfinished_and_keeps_its_times(name):
+    def times(path):
+        with av.open(path) as container:
+            return [frame.time for frame in container.decode(video=0)]
+
+    with closing(VideoWriter(Path(name), 64, 48, 30)) as writer:
+        for frame in range(150):
+            writer.write(np.full((48, 64, 3), frame, np.uint8), frame / 30)
+        left = shutil.copy(name, f"killed-{name}")  # all that kill -9 would leave
+    assert times(name) == pytest.approx(np.arange(150) / 30, abs=1e-3) and len(times(left)) > 120
+
+
+def test_a_second_run_cannot_write_the_file_of_one_that_is_under_way():
+    def second(event, output):
+        if output.frames and output.frames[0].frame == 2:
+            for live in (False, True):
+                with pytest.raises(InputError, match=r"t\.csv: another run is writing it"):
+                    run(Destinations(Path("t.csv")), 9, live=live)
+
+    run(Destinations(Path("t.csv")), 5, observer=second)
+    assert [row["frame"] for row in rows(Path("t.csv"))] == list("01234")
+    run(Destinations(Path("t.csv")), 3)
+    assert len(rows(Path("t.csv"))) == 3 and [*Path().iterdir()] == [Path("t.csv")]
+
+
+def test_of_runs_that_start_together_a_live_one_takes_another_name_and_a_clip_fails():
+    with ExitStack() as stack:
+
+        def rival(event, output):  # after the check of the outputs, and before the first row
+            if not Path("t.csv").exists():
+                stack.enter_context(lock(Path("t.csv"))).write(b"theirs")
+
+        with pytest.raises(InputError, match="another run is writing it"):
+            run(Destinations(Path("t.csv")), 3, observer=rival)
+        stack.close()
+        Path("t.csv").rename("first.csv")
+        run(Destinations(Path("t.csv")), 3, observer=rival, live=True)
+    assert Path("t.csv").read_text() == Path("first.csv").read_text() == "theirs" and len(rows(Path("t-2.csv"))) == 3
+
+
+def test_a_clip_in_the_console_touches_no_file_until_a_pick_and_then_keeps_the_old_ones(capsys):
+    names = ["t.csv", "s.json", "v.mp4"]
+    for name in names:
+        Path(name).write_text("old")
+    wanted = Destinations(*map(Path, names), console=True, listen=("127.0.0.1", 0))
+    run(wanted, 4, targets=[])
+    assert {path.name: path.read_text() for path in Path().iterdir()} == dict.fromkeys(names, "old")
+    assert "no target was picked" in capsys.readouterr().err
+    run(wanted, 10, targets=[], actions={2: Action(0, "pick", BOX)})
+    assert [row["frame"] for row in rows(Path("t.csv"))] == list("0123456789")
+    assert Path("t-2.csv").read_text() == Path("v-2.mp4").read_text() == "old"
 
 
 def test_a_later_format_is_refused(monkeypatch):

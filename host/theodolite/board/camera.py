@@ -173,7 +173,7 @@ class Camera:
             self._commander.acknowledge(link.statuses[-1])
             frame, numbers = link.statuses[-1].frame + lead, []
             for offset, panel in enumerate((Panel(step), Panel())):
-                link.port.write(self._commander.commit(frame + offset, idle, panel))
+                link.write(self._commander.commit(frame + offset, idle, panel))
                 numbers.append((frame + offset, self._commander.number))
             if not (yield from self.wait_frames(lead + PATIENCE_FRAMES, partial(self._is_past, frame))):
                 break

@@ -48,6 +48,7 @@ class Link:
     def __init__(self, port: Port) -> None:
         self.port, self.clock = port, Clock()
         self.passing = False  # bytes are passed on as events
+        self.sent_bytes = 0
         self.faults: Counter[str] = Counter()
         self.statuses: deque[Report] = deque(maxlen=64)
         self.round_trips: deque[float] = deque(maxlen=15)
@@ -61,6 +62,11 @@ class Link:
 
     def now(self) -> float:
         return self.clock.now(self.port.now())
+
+    def write(self, data: bytes) -> None:
+        """Every byte for the board goes through here, so that it is counted."""
+        self.sent_bytes += len(data)
+        self.port.write(data)
 
     def poll(self) -> Steps[list[Report]]:
         """Returns the answers that came. The middle of a bulk report is not worth an event for each packet."""
@@ -100,7 +106,7 @@ class Link:
         self.statuses.clear()
 
     def _exchange(self, request: Request, match: Callable[[Report], bool]) -> Steps[Report | None]:
-        self.port.write(encode(request.pack()))
+        self.write(encode(request.pack()))
         sent_s = self._heard_s = self.port.now()
         patience = PATIENCE_TRIPS * self.round_trip_s if self.round_trips else MAX_PATIENCE_S
         patience = min(max(patience, MIN_PATIENCE_S * min(self._backoff, SILENT_BACKOFF)), MAX_PATIENCE_S)

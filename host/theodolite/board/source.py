@@ -49,7 +49,7 @@ class BoardSource:
         self._sound, self._spare_bytes = False, 0.0
         finish(self._start(options))
         self.board, self.fps = self.link.reply, 1 / self.camera.frame_s
-        self.write = port.write if self.board.motors else None  # for their commands
+        self.write = self.link.write if self.board.motors else None  # for their commands
         self.name = f"{self.camera.sensor.name} on {port.name}"
         frame_bytes = 1000 * self.board.link_kb_s / self.fps
         self._credit = min(int(REPORT_SHARE * frame_bytes), Settings.credit)
@@ -118,6 +118,10 @@ class BoardSource:
             pointing=pointing,
         )
 
+    @property
+    def sent_bytes(self) -> int:
+        return self.link.sent_bytes
+
     def counts(self) -> dict[str, float]:
         faults = {name: self.faults[name] for name in FAULTS}
         return faults | {
@@ -127,7 +131,7 @@ class BoardSource:
 
     def deliver(self, event: Event, output: Output) -> None:
         if output.commands:
-            self.link.port.write(output.commands)
+            self.link.write(output.commands)
         self._page = output.page
         for tracked in output.frames:
             if (

@@ -10,17 +10,24 @@ from numpy.typing import NDArray
 from theodolite.errors import InputError
 
 TICK = Fraction(1, 60_000)
-ENDINGS = (".mp4", ".mkv", ".mov")
+# The file is written in pieces of 0.25 s that can be played without its end, so it outlives a killed process. An MP4
+# or MOV file becomes an ordinary one when it is closed.
+FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "250000"}
+ENDINGS = {".mp4": FRAGMENTS, ".mkv": {"cluster_time_limit": "250"}, ".mov": FRAGMENTS}
+
+
+def check_video_name(path: Path) -> None:
+    if path.suffix.lower() not in ENDINGS:
+        raise InputError(f"{path}: a video's name must end in {', '.join(ENDINGS)}")
 
 
 class VideoWriter:
     """H.264, with each picture at its own time. The file is not touched until the first picture is written."""
 
     def __init__(self, path: Path, width: int, height: int, fps: float) -> None:
-        if path.suffix.lower() not in ENDINGS:
-            raise InputError(f"{path}: a video's name must end in {', '.join(ENDINGS)}")
-        self.path = path
-        self._container = av.open(str(path.absolute()), "w")
+        check_video_name(path)
+        options = ENDINGS[path.suffix.lower()] | {"flush_packets": "1"}
+        self._container = av.open(str(path.absolute()), "w", container_options=options)
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "crf": "18"})
         self._padding = (0, height % 2), (0, width % 2), (0, 0)  # 4:2:0 needs even sides

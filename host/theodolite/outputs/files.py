@@ -8,6 +8,7 @@ from pathlib import Path
 
 from theodolite.errors import InputError
 from theodolite.outputs import RECORDINGS, Destinations
+from theodolite.outputs.locks import IN_USE, in_use
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 
@@ -15,6 +16,8 @@ MCAP_MAGIC = b"\x89MCAP0\r\n"
 def is_recording(path: Path) -> bool:
     if not path.is_file():
         return False
+    if path.suffix == ".mcap":  # its first bytes may be damaged
+        return True
     with path.open("rb") as file:
         return file.read(len(MCAP_MAGIC)) == MCAP_MAGIC
 
@@ -36,6 +39,8 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             raise InputError(f"{output}: is the input, which would be overwritten")
         if is_recording(output):
             raise InputError(f"{output}: is a recording, and those are never overwritten")
+        if in_use(output):
+            raise InputError(f"{output}: {IN_USE}")
     for one, other in combinations(outputs, 2):
         if _same_file(one, other):
             raise InputError(f"{other}: is named for two outputs")

@@ -53,6 +53,10 @@ class FrameView:
     preview: Preview | None = None
 
     @property
+    def has_target(self) -> bool:
+        return any(row["x"] is not None for row in self.rows)
+
+    @property
     def frame_seen(self) -> int:
         """The frame that `backdrop` shows."""
         return self.preview.frame if self.preview else self.tracked.frame

@@ -1,37 +1,45 @@
 """A run's open sinks. One that fails is closed, and in a live run the others go on."""
 
 from contextlib import ExitStack
-from pathlib import Path
+from dataclasses import replace
 
 from theodolite.outputs.failures import WRITE_ERRORS, Failures
-from theodolite.outputs.files import unused
 from theodolite.outputs.frame_view import FrameView
-from theodolite.outputs.sinks import Sink, VideoSink
+from theodolite.outputs.sinks import CsvSink, Sink, VideoSink
 
 
 class SinkSet:
-    """Each sink is closed when `stack` is."""
+    """Each sink is closed when `stack` is. With `await_target`, no file is touched until a frame has a target."""
 
-    def __init__(self, stack: ExitStack, failures: Failures, live: bool) -> None:
+    def __init__(self, stack: ExitStack, failures: Failures, live: bool, await_target: bool) -> None:
+        self.began = False  # the files have been given a frame
+        self.awaits_target = await_target
         self._stack, self._failures, self._live = stack, failures, live
         self._sinks: dict[str, Sink] = {}
+        self._held: list[FrameView] = []  # for the CSV, which has a row for every frame
 
     def add(self, name: str, sink: Sink) -> None:
         self._sinks[name] = sink
         self._stack.callback(self._drop, name)
 
     def write(self, view: FrameView, pictured: bool) -> None:
+        self.awaits_target = self.awaits_target and not view.has_target
+        self.began = not self.awaits_target
         for name, sink in list(self._sinks.items()):
-            if pictured or not isinstance(sink, VideoSink):
-                try:
-                    sink.write(view)
-                except WRITE_ERRORS as error:
-                    self._drop(name, error)
-
-    def make_way(self, path: Path) -> None:
-        """A live run cannot be repeated, so the file of an earlier one is renamed and not overwritten."""
-        if self._live and path.is_file() and not path.is_symlink() and path.stat().st_size:
-            self._failures.notify(f"the old {path} is now {path.rename(unused(path))}")
+            views = [view]
+            if isinstance(sink, CsvSink):
+                views = [*self._held, view] if self.began else []
+            elif isinstance(sink, VideoSink) and not (self.began and pictured):
+                views = []
+            try:
+                for each in views:
+                    sink.write(each)
+            except WRITE_ERRORS as error:
+                self._drop(name, error)
+        if self.began:
+            self._held.clear()
+        else:
+            self._held.append(replace(view, picture=None))
 
     def _drop(self, name: str, cause: Exception | None = None) -> None:
         if sink := self._sinks.pop(name, None):

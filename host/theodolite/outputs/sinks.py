@@ -5,13 +5,13 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, TextIO
 
 from theodolite.errors import InputError
 from theodolite.media.table import Row, TrackTable
-from theodolite.media.video_writer import VideoWriter
+from theodolite.media.video_writer import VideoWriter, check_video_name
 from theodolite.outputs import Address
 from theodolite.outputs.frame_view import FrameView
 from theodolite.outputs.worker import Worker
@@ -31,16 +31,15 @@ def _line(row: Row) -> bytes:
 
 
 class CsvSink:
-    """`prepare` is called with the path when the first frame comes. Until then the file is not touched."""
+    """The file is claimed when the first frame comes. Until then it is not touched."""
 
-    def __init__(self, path: Path, prepare: Callable[[Path], None]) -> None:
-        self._path, self._prepare = path, prepare
+    def __init__(self, path: Path, claim: Callable[[Path], Path]) -> None:
+        self._path, self._claim = path, claim
         self._file: TextIO | None = None
 
     def write(self, view: FrameView) -> None:
         if self._file is None:
-            self._prepare(self._path)
-            self._file = self._path.open("w", newline="", encoding="utf-8")
+            self._file = self._claim(self._path).open("w", newline="", encoding="utf-8")
             self._table = TrackTable(self._file)
         self._table.write(view.rows)
 
@@ -50,23 +49,27 @@ class CsvSink:
 
 
 class VideoSink:
-    def __init__(self, writer: VideoWriter, prepare: Callable[[Path], None], live: bool) -> None:
-        self._writer, self._prepare, self._live = writer, prepare, live
+    def __init__(self, path: Path, claim: Callable[[Path], Path], fps: float, live: bool) -> None:
+        check_video_name(path)
+        self._path, self._claim, self._fps, self._live = path, claim, fps, live
         self._worker = Worker(self._encode, WAITING_PICTURES)
-        self._origin_s: float | None = None
+        self._writer: VideoWriter | None = None
 
     def write(self, view: FrameView) -> None:
         self._worker.put(view, wait=not self._live)
 
     def _encode(self, view: FrameView) -> None:
-        if self._origin_s is None:
-            self._prepare(self._writer.path)
+        if self._writer is None:
+            self._writer = VideoWriter(self._claim(self._path), view.width, view.height, self._fps)
             self._origin_s = view.tracked.time_s
         self._writer.write(view.draw(view.backdrop()), view.tracked.time_s - self._origin_s)
 
     def close(self) -> None:
-        with closing(self._writer):
+        try:
             self._worker.close()
+        finally:
+            if self._writer:
+                self._writer.close()
 
 
 class StdoutSink:

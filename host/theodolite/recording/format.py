@@ -13,7 +13,9 @@ METADATA = "theodolite"
 
 # For each event: its picture, if one is kept; the rows of each frame that it finished; then the event itself.
 PICTURE, ROWS, LINK, EVENT = "/picture", "/rows", "/link", "/event"
-ENCODINGS = {PICTURE: "jpeg", ROWS: "json", LINK: "theodolite.link", EVENT: "json"}
+ABOUT = "/about"  # a spare copy of the metadata
+# The order gives the channels their numbers, which a reader of a damaged file relies on.
+ENCODINGS = {PICTURE: "jpeg", ROWS: "json", LINK: "theodolite.link", EVENT: "json", ABOUT: "json"}
 LINK_HEADER = struct.Struct("<d?")
 
 # The names in the file are part of the format, so they are spelt out here and do not follow the classes' names.

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from theodolite.errors import InputError
 from theodolite.media.clips import Clip, Frame
 from theodolite.options import Options
 from theodolite.outputs import Destinations
+from theodolite.outputs.files import unused
 from theodolite.run.engines import EngineSource, engine_for
 from theodolite.run.outputs import Outputs
 from theodolite.run.pictures import ClipPicture
@@ -28,7 +30,7 @@ def _paced(events: Iterable[Event], console: "Console", session: Session) -> Ite
     """Yields the events in real time. With nothing to follow, the clip starts paused."""
     for number, event in enumerate(events):
         yield event
-        if number == 1 and not (session.tracker.tracks or session.tracker.finder):
+        if number == 1 and session.idle:
             console.pause_until_pick()
         # The wait comes before the next picture is exposed, so that the console still has this one.
         yield from (Tick(event.now_s) for _ in console.pace(event.now_s))
@@ -54,6 +56,9 @@ def track_clip(path: Path, targets: Sequence[Sequence[float]], options: Options,
     if not (targets or options.acquire or options.template or destinations.console):
         raise InputError("point out a target with --box, --point, --acquire, --template or --console")
     clip = Clip(path, options.fps, options.start, options.end)
+    unnamed = destinations.console and not destinations.out  # work that was done by hand must not go unsaved
+    if unnamed:
+        destinations = replace(destinations, out=unused(Path(f"{path.resolve().stem}-track.csv")))
     with ExitStack() as stack:
         rest = stack.enter_context(closing(clip.frames()))
         first = next(rest)
@@ -65,4 +70,6 @@ def track_clip(path: Path, targets: Sequence[Sequence[float]], options: Options,
         inputs = [*clip.files, Path(options.template) if options.template else None]
         outputs = Outputs(destinations, session, lambda: source.picture, inputs=inputs, fps=clip.fps)
         source.console = stack.enter_context(outputs).console
+        if unnamed:
+            outputs.notify(f"writing the track to {destinations.out}")
         Loop(source, session, [outputs], actions=outputs.actions, stats=outputs.stats).run()

@@ -31,6 +31,7 @@ class EngineSource:
     """An `EventSource` of pictures and their times, through an engine. `picture` is that of the latest frame."""
 
     picture: Picture
+    sent_bytes = 0
 
     def __init__(self, engine: Engine, pictures: Iterable[tuple[Picture, float]] = ()) -> None:
         self.engine, self._pictures = engine, pictures
@@ -46,4 +47,5 @@ class EngineSource:
 
     def deliver(self, event: Event, output: Output) -> None:
         if output.commands:
+            self.sent_bytes += len(output.commands)
             self.engine.send(output.commands)

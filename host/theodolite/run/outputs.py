@@ -8,8 +8,8 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
 from theodolite.link.preview import Preview
-from theodolite.media.video_writer import VideoWriter
 from theodolite.outputs import Destinations
+from theodolite.outputs.claims import Claims
 from theodolite.outputs.failures import Failures, say
 from theodolite.outputs.files import check_destinations, unused
 from theodolite.outputs.frame_view import FrameView
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
 class Outputs:
     """The loop's observer. However the run ends, the files hold all that was tracked.
 
-    A `live` run cannot be repeated. It goes on when an output fails, reporting that again at its end, and it moves
-    old files aside. `truth` gives more columns for a frame and target, and `health` more counts for the console.
+    A `live` run cannot be repeated. It goes on when an output fails, and reports that again at its end.
+    `truth` gives more columns for a frame and target, and `health` more counts for the console.
     """
 
     def __init__(
@@ -59,7 +59,6 @@ class Outputs:
         self._failures, self._hindsight = Failures(self.notify), Hindsight()
         self._recording = RecordingSwitch(session.setup, self._failures, live)
         self._preview: Preview | None = None
-        self._tracked = False
 
     def __enter__(self) -> Self:
         check_destinations(self._wanted, [Path(path) for path in self._inputs if path])
@@ -79,10 +78,12 @@ class Outputs:
 
             self.console = Console(wanted.listen, self.actions if self._steerable else None, self._hindsight.carry)
             stack.callback(self.console.close)
-        self._sinks = sinks = SinkSet(stack, self._failures, self._live)
+        by_hand = wanted.console and self._steerable
+        self._claims = claims = Claims(stack, self.notify, unique=self._live or by_hand)
+        await_target = by_hand and not self._live and self._session.idle
+        self._sinks = sinks = SinkSet(stack, self._failures, self._live, await_target)
         if wanted.video:
-            writer = VideoWriter(wanted.video, self._session.setup.width, self._session.setup.height, self._fps)
-            sinks.add(str(wanted.video), VideoSink(writer, sinks.make_way, self._live))
+            sinks.add(str(wanted.video), VideoSink(wanted.video, claims.claim, self._fps, self._live))
         if wanted.udp:
             sinks.add("UDP", UdpSink(wanted.udp))
         if wanted.json:
@@ -93,15 +94,17 @@ class Outputs:
         out = wanted.out
         if self._recording.path and wanted.recording and not out:
             out = unused(self._recording.path.with_suffix(".csv"))
-            say(f"writing the track to {out}")
+            self.notify(f"writing the track to {out}")
         if out:
-            sinks.add(str(out), CsvSink(out, sinks.make_way))
+            sinks.add(str(out), CsvSink(out, claims.claim))
         if wanted.stats:
             stack.callback(self._write_stats, wanted.stats)
         if self.console:
             say(f"the console is at {' or '.join(self.console.urls)}")
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self._sinks.awaits_target:
+            self.notify("no target was picked, so no track was written")
         self._stack.close()
         if kind in (None, KeyboardInterrupt):
             self._failures.raise_any()
@@ -124,7 +127,6 @@ class Outputs:
     def show(self, views: Sequence[FrameView], pictured: bool = True) -> None:
         """Unless they are `pictured`, the views stay out of the video and the console's picture."""
         for view in views:
-            self._tracked = True
             self._sinks.write(view, pictured)
             if self.console and self._steerable:
                 self._hindsight.keep(view)
@@ -143,6 +145,6 @@ class Outputs:
         return session_status(self._session, self._health()) | {"recording": recording}
 
     def _write_stats(self, path: Path) -> None:
-        if self._tracked:
+        if self._sinks.began:
             with self._failures.ending(str(path), fatal=not self._live):
                 path.write_text(json.dumps(self.stats.summary(), indent=2) + "\n")

@@ -58,6 +58,7 @@ class Replay:
                     outputs.show([view], pictured=bool(entry.jpeg) or not has_pictures)
 
     def _handle(self, entry: Entry) -> Output:
+        self.matching &= not entry.after_gap  # the session has missed events, and the reader has said so
         if self.matching:
             if output := self._work_out(entry):
                 return output

@@ -54,6 +54,11 @@ class Session:
         for target, place in enumerate(setup.targets):
             self.tracker.pick(target, place, None)
 
+    @property
+    def idle(self) -> bool:
+        """True while nothing is being followed or looked for."""
+        return not (self.tracker.tracks or self.tracker.finder)
+
     def counts(self) -> dict[str, int]:
         """Returns the number of link faults of each kind so far."""
         return self._exchange.counts()

@@ -16,6 +16,10 @@ Observer = Callable[[Event, Output], None]
 
 
 class EventSource(Protocol):
+    @property
+    def sent_bytes(self) -> int:
+        """All that the device has been sent so far: commits, and a board's requests and motor commands too."""
+
     def events(self) -> Iterator[Event]:
         """Yields until there are no more frames. A source that waits gives a `Tick` at least every 20 ms."""
 
@@ -32,6 +36,9 @@ class Loop:
     actions: SimpleQueue[Action] | None = None  # each is given its `now_s` here
     frames_left: int | None = None  # None for as many as the source has
     stats: Stats | None = None
+
+    def __post_init__(self) -> None:
+        self._counted_bytes = self.source.sent_bytes if self.stats else 0
 
     def run(self) -> None:
         for _ in self.outputs():
@@ -53,10 +60,12 @@ class Loop:
         output = self.session.handle(event)
         if self.mount and output.mount:
             self.mount.send(output.mount)
+        step_s = time.perf_counter() - start
+        self.source.deliver(event, output)
         if self.stats:
             received = len(event.data) if isinstance(event, Received) else 0
-            self.stats.add(received, len(output.commands), time.perf_counter() - start, len(output.frames))
-        self.source.deliver(event, output)
+            sent, self._counted_bytes = self.source.sent_bytes - self._counted_bytes, self.source.sent_bytes
+            self.stats.add(received, sent, step_s, len(output.frames))
         if self.frames_left is not None:
             del output.frames[self.frames_left :]
             self.frames_left -= len(output.frames)
