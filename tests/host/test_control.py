@@ -157,7 +157,7 @@ def test_nothing_moves_until_it_is_engaged_and_a_jog_lapses():
     rig.track = None
     rig.pointer.safety.engage()
     rig.run(0.1, visible=False, jog=(1, -1))
-    assert rig.rates[-1] == (10, -10)
+    assert rig.rates[-1] == (30, -30)
     rig.run(0.6, visible=False)
     assert rig.rates[-1] == (0, 0)
 

@@ -270,7 +270,10 @@ def test_exposure_keeps_up_with_the_light_and_yields_to_the_operator():
     assert live.session.exposure == ExposureChanged(
         live.session.exposure.now_s, pytest.approx(0.001, rel=0.02), 2.0, False
     )
-    assert abs(int(live.board.sensor.frame(0).max()) - scene.sky) <= 1
+    assert abs(int(live.board.sensor.frame(0).max()) - scene.sky) <= 1 and not live.notices
+    live.run(0.2, Action(0, "exposure", (500.0, 99.0)))
+    done = f"{1e3 * live.session.exposure.exposure_s:.3g} ms at gain 4"
+    assert live.notices == [f"the camera cannot do 500 ms at gain 99; it is set to {done}"]
 
 
 @pytest.mark.parametrize("sensor", ["ov7670", "ov5640", "mt9v034"])

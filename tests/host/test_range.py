@@ -6,6 +6,7 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
+from tests.host.rig import apart_deg
 from theodolite.cli import main
 from theodolite.mounts import Optics, Reading
 from theodolite.options import Options
@@ -181,3 +182,25 @@ def test_a_rotator_stands_the_target_upright():
     source.now = Optics(0.0, 0.6, 0.0)
     assert fly(source, 2.5).held and source.now.rotator_deg == pytest.approx(40, abs=4)
     assert abs(source.rows[-1].orientation_deg) < 4
+
+
+def test_a_released_satellite_stays_released_and_on_its_cue_until_a_search_is_asked_for(monkeypatch):
+    monkeypatch.setattr("theodolite.tracking.sky_tracker.CUE_WAIT_S", 0.3)
+    source, actions, modes = Simulation(SatellitePass(1, duration_s=4), Options()), SimpleQueue(), []
+
+    def operate(event, output):
+        for tracked in output.frames:
+            modes.append(source.session.mount_loop.pointer.mode)
+            if name := {60: "release", 100: "search"}.get(tracked.frame):
+                actions.put(Action(0, name))
+
+    fly(source, 2.3, [operate], actions)
+    assert source.rows[60].locked and all(math.isnan(row.x) for row in source.rows[61:101]) and source.rows[-1].locked
+    assert set(modes[61:101]) == {"cued"}
+
+
+def test_the_fastest_jog_overtakes_the_aircraft():
+    for seed in range(10):
+        scenario = AircraftPass(seed)
+        fastest = max(apart_deg(scenario.sight(t), scenario.sight(t + 0.1)) / 0.1 for t in range(12))
+        assert Simulation(scenario, Options()).session.mount_loop.pointer.jog_deg_s > 2 * fastest

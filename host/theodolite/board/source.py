@@ -74,6 +74,8 @@ class BoardSource:
             if not (self._meter and (wanted := self._corrected(exposure.correction(float(level))))):
                 break
             yield from camera.expose(*wanted)
+        if options.exposure_ms:
+            self._check_exposure(options.exposure_ms / 1e3, options.gain)
         link.clock.zero()
         yield from link.time()
 
@@ -154,6 +156,15 @@ class BoardSource:
         else:
             self._notices.append("an exposure is milliseconds and a gain, both above 0")
 
+    def _check_exposure(self, exposure_s: float, gain: float) -> None:
+        """Tells the operator if the camera could not do as it was asked."""
+        camera = self.camera
+        if abs(camera.exposure_s - exposure_s) > 0.51 * camera.mode.row_s or camera.gain != gain:  # it counts in rows
+            self._notices.append(
+                f"the camera cannot do {1e3 * exposure_s:g} ms at gain {gain:g}; "
+                f"it is set to {1e3 * camera.exposure_s:.3g} ms at gain {camera.gain:g}"
+            )
+
     def events(self) -> Iterator[Event]:
         link, fault = self.link, None
         while True:
@@ -222,6 +233,8 @@ class BoardSource:
             yield Notice(self.link.now(), self._notices.pop(0))
         elif wanted := self._wanted:
             yield from self.camera.expose(*wanted)
+            if not self._meter:
+                self._check_exposure(*wanted)
             if self._meter and self._latest:
                 self._meter.restart(self._latest.frame + 2)  # it is one or two behind the camera
             if self._wanted is wanted:

@@ -15,7 +15,7 @@ from theodolite.sky import Pair
 from theodolite.tracking.cueing import Cueing
 from theodolite.tracking.statement import Status, TrackStatement
 
-MIN_JOG_DEG_S = 2.0
+TOP_JOG_DEG_S = 30.0  # overtakes an aircraft that passes 300 m away at 130 m/s
 MIN_PERIOD_S, PERIOD_MEMORY = 0.005, 0.99
 
 # What the operator is told that the mount is doing.
@@ -43,7 +43,8 @@ class Pointer:
 
     @property
     def jog_deg_s(self) -> float:
-        return self.pose.station.mount.jog_deg_s or max(self.pose.field_deg, MIN_JOG_DEG_S)
+        mount = self.pose.station.mount
+        return mount.jog_deg_s or min(TOP_JOG_DEG_S, max(axis.max_rate_deg_s for axis in mount.axes))
 
     @property
     def wants_sharpness(self) -> bool:

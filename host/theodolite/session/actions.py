@@ -14,10 +14,23 @@ def act_on_targets(action: Action, tracker: Tracker, times: FrameTimes, latest: 
     latest_s = latest.time_s if latest else None
     if action.name == "pick":
         tracker.pick(action.target, action.values, latest_s if action.frame is None else times.time_of(action.frame))
+        if action.target == 0:
+            tracker.seek(True)
     elif action.name == "nudge":
         tracker.pick(action.target, _nudged_box(action, tracker, latest), latest_s)
     elif action.name == "release":
-        tracker.release(action.target)
+        _release(action.target, tracker)
+    elif action.name == "search":
+        tracker.seek(True)
+
+
+def _release(target: int, tracker: Tracker) -> None:
+    if target not in tracker.tracks:
+        raise InputError(f"there is no target {target} to release")
+    was_looking = tracker.finder
+    tracker.release(target)
+    if tracker.finder and not was_looking:  # it would take the same object again at once
+        tracker.seek(False)
 
 
 def _nudged_box(action: Action, tracker: Tracker, latest: Tracked | None) -> Sequence[float]:

@@ -59,7 +59,7 @@ class Notice:
     text: str
 
 
-ActionName = Literal["pick", "nudge", "release", "engage", "stop", "jog", "exposure", "record"]
+ActionName = Literal["pick", "nudge", "release", "search", "engage", "stop", "jog", "exposure", "record"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,7 @@ class Action:
     |---|---|
     | pick | a box X,Y,W,H or a point X,Y, in `frame`; with no frame, in the latest |
     | nudge | pixels right and down |
+    | search | none; after a release, it lets a cue, a template or `acquire` find a target again |
     | jog | a share of top speed for each axis |
     | exposure | milliseconds and gain; none, for automatic |
     | record | 1 or 0 |

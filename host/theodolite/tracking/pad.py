@@ -16,15 +16,18 @@ class Pad:
         self._place, self._climb = motion.seen_at, acceleration_g * GRAVITY / distance_m
         self._steady_s: float | None = None
 
+    @property
+    def armed(self) -> bool:
+        return self.occupied and self._steady_s is not None and self.motion.seen_s - self._steady_s >= ARMING_S
+
     def watch(self, now_s: float, track: TargetTrack, period_s: float, field_deg: float) -> None:
         motion, missed = self.motion, track.missed
         self.occupied &= separation_deg(self._place, motion.seen_at) < REACH * field_deg
         if not self.occupied:
             return
-        armed = self._steady_s is not None and motion.seen_s - self._steady_s >= ARMING_S
         if not missed:
             self._steady_s = now_s if self._steady_s is None else self._steady_s
-        elif not armed or now_s - motion.seen_s > WAIT_S:
+        elif not self.armed or now_s - motion.seen_s > WAIT_S:
             self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
         elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
             motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb)

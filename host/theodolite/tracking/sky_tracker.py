@@ -35,6 +35,7 @@ class SkyTracker:
         site, self._patience = pointing.station.site, pointing.station.tracking
         self._air = Air(site, FAR_M if isinstance(pointing.cue, Elements) else self._patience.distance_m)
         self.cue = Cueing(pointing.cue, site, self._air) if pointing.cue else None
+        self.seeking = True  # as in `Tracker`
         self.restart()
 
     def restart(self) -> None:
@@ -68,6 +69,10 @@ class SkyTracker:
 
     def new_finder(self) -> Finder | None:
         return Cued(self._pose, self.cue.place) if self.cue else None
+
+    def launch_armed(self, track: TargetTrack | None) -> bool:
+        """Returns whether the track's vanishing would be taken for a lift-off, provided that the mount follows it."""
+        return bool(track and self._pad and self._pad.motion is track.motion and self._pad.armed)
 
     def boresight(self, time_s: float) -> Pair:
         """Returns the camera's azimuth and elevation, corrected for refraction as the target's are."""
@@ -129,7 +134,7 @@ class SkyTracker:
         if self.cue:
             cued = self.cue.place(now_s)
             far = separation_deg(self._pose.boresight(now_s), cued) > CUE_REACH * self._pose.field_deg
-            if far or cued == self.cue.place(now_s + 1):
+            if far or not self.seeking or cued == self.cue.place(now_s + 1):
                 self._cued_s = now_s
 
     def _on_cue(self, now_s: float) -> TrackStatement:

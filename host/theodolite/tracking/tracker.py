@@ -64,6 +64,7 @@ class Tracker:
         self._new_finder, self._sky = new_finder, sky
         self._motion: Predictor = sky.new_motion if sky else PREDICTORS[options.predictor]
         self._plume_offset = 0j
+        self.seeking = True  # a finder may look for a target
         self._look_for_target()
 
     def pick(self, target: int, place: Sequence[float], time_s: float | None) -> None:
@@ -75,6 +76,15 @@ class Tracker:
             self.finder = self._new_finder()
             if self._sky:
                 self.finder, self._sky.given_up = self.finder or self._sky.new_finder(), False
+        if not self.seeking:
+            self.finder = None
+
+    def seek(self, wanted: bool) -> None:
+        """Allows or forbids the taking of a target that nobody has picked."""
+        self.seeking = wanted
+        if self._sky:
+            self._sky.seeking = wanted
+        self._look_for_target()
 
     def _start_track(self, target: int, box: Box, time_s: float | None) -> None:
         if not 0 <= target < WINDOWS - self._options.plume:
