@@ -47,7 +47,7 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch):
         with closing(VideoWriter(Path("launch.mp4"), WIDTH, HEIGHT, FPS)) as writer:
             for number, shot in enumerate(islice(rocket_flight(), 12)):
                 writer.write(shot.rgb, number / FPS)
-    for text in blocks(page, "toml"):
+    for text in blocks(page, "toml") or blocks("station", "toml"):
         Path("station.toml").write_text(text)
     commands = [
         words for block in blocks(page, "sh") for line in block.splitlines() if (words := shlex.split(line, True))

@@ -20,7 +20,7 @@ from theodolite.sky.chart import angles
 from theodolite.sky.geometry import Gimbal
 from theodolite.station import Landmark, checked_station, load_station
 from theodolite_sim.range.camera import Lens
-from theodolite_sim.range.head import Mechanics, bearing, unit
+from theodolite_sim.range.head import Fitting, Mechanics, bearing, unit
 from theodolite_sim.range.marker import Marker
 
 SAMPLE = Path(__file__).parent / "stations" / "format-1.toml"
@@ -50,7 +50,7 @@ def test_calibrate_finds_what_the_range_hides_and_keeps_the_files_comments(tmp_p
     path = tmp_path / "station.toml"
     path.write_text(re.sub(r"\[site\][^[]*|readout_s.*", "", SAMPLE.read_text()))
     lens, mechanics = Lens(7.3, 112, mirrored=True, distortion=0.06), Mechanics(backlash_deg=0.08, delay_s=0.047)
-    scenario = Marker(0, lens, mechanics, place=(40, 10), base_deg=(0, 0, 25))
+    scenario = Marker(0, lens, mechanics, place=(40, 10), fitting=Fitting(base_deg=(0, 0, 25)))
     assert calibrate(monkeypatch, path, scenario, "--landmark", "40,10") == 0
     found = load_station(path)
     camera, mount = found.camera, found.mount

@@ -51,10 +51,12 @@ def _bare(cell: str) -> str:
 
 
 class Table:
-    """Columns of text by name. `lines` has the file's line number of each row."""
+    """Columns of text by name. `lines` has the file's line number of each row, and `headings` its own words."""
 
-    def __init__(self, path: Path, columns: dict[str, list[str]], lines: list[int]) -> None:
-        self.path, self.lines, self._columns = path, lines, columns
+    def __init__(
+        self, path: Path, columns: dict[str, list[str]], lines: list[int], headings: Mapping[str, str] = {}
+    ) -> None:
+        self.path, self.lines, self.headings, self._columns = path, lines, headings, columns
         self._mark = self._decimal_mark()
 
     def _decimal_mark(self) -> str:
@@ -162,4 +164,4 @@ def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[
             columns[name].append(cells[at] if at < len(cells) else "")
     if not lines:
         raise InputError(f"{path}: has no rows under its header")
-    return Table(path, columns, lines)
+    return Table(path, columns, lines, {name: header[at] for name, at in places.items()})

@@ -7,7 +7,7 @@ from theodolite.media.video_writer import VideoWriter
 from theodolite.options import Options
 from theodolite.outputs import Destinations
 from theodolite.run.scenarios import make_scenario
-from theodolite.run.simulation import simulate
+from theodolite.run.simulation import Simulation, simulate
 from theodolite_sim.scenes import FPS, HEIGHT, WIDTH, rocket_flight
 
 
@@ -15,7 +15,7 @@ def demo(out: Path) -> list[Path]:
     """Returns the files written."""
     out.mkdir(parents=True, exist_ok=True)
     table, video, plot, clip = (out / name for name in ("track.csv", "track.mp4", "errors.png", "rocket.mp4"))
-    simulate(make_scenario("rocket", 0), Options(), Destinations(out=table, video=video), plot)
+    simulate(Simulation(make_scenario("rocket", 0), Options()), Destinations(out=table, video=video), plot)
     with closing(VideoWriter(clip, WIDTH, HEIGHT, FPS)) as writer:
         for number, shot in enumerate(rocket_flight()):
             writer.write(shot.rgb, number / FPS)

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -23,9 +24,11 @@ from theodolite.tracking.pointing import Pointing
 from theodolite.tracking.track import Estimate
 from theodolite_sim.range.rocket import RocketLaunch
 from theodolite_sim.range.scenario import Scenario, Truth
-from theodolite_sim.scenes import FPS, HEIGHT, WIDTH
+from theodolite_sim.scenes import HEIGHT, WIDTH
 
 COUNTDOWN_S = 2.0
+TRUE_COLUMNS = "true_x", "true_y", "true_azimuth_deg", "true_elevation_deg"
+BORESIGHT_COLUMNS = "true_boresight_azimuth_deg", "true_boresight_elevation_deg"
 
 
 class Simulation(EngineSource):
@@ -50,21 +53,23 @@ class Simulation(EngineSource):
             self._held.flight.launch_s = math.inf
 
     def events(self) -> Iterator[Event]:
-        scenario = self.scenario
+        scenario, read_s = self.scenario, -math.inf
         yield Tick(0.0) if scenario.utc_s is None else Utc(0.0, scenario.utc_s)
         yield Action(0.0, "engage")
         for frame in count():
-            stamp_s = round(frame / FPS, 6)
+            stamp_s = round(frame / scenario.fps, 6)
             if stamp_s > scenario.duration_s:
                 return
             for _ in self.pace(stamp_s):
                 yield Tick(stamp_s)
             if scenario.click_is_due(stamp_s):
                 yield Action(stamp_s, "pick", scenario.hand.click(self.truths[-1].position), frame=frame - 1)
+            scenario.head.run_until(stamp_s)
+            if stamp_s - read_s >= scenario.hardware.reading_s:
+                yield self.reading(read_s := stamp_s)
             picture, truth = scenario.shoot(stamp_s)
             self.truths.append(truth)
-            yield self.reading(stamp_s)
-            yield replace(self.expose(picture, stamp_s), now_s=round((frame + 1) / FPS, 6))
+            yield replace(self.expose(picture, stamp_s), now_s=round((frame + 1) / scenario.fps, 6))
 
     def reading(self, time_s: float) -> Reading:
         return Reading(time_s, self.scenario.head.encoders)
@@ -78,33 +83,40 @@ class Simulation(EngineSource):
             if self._held and row.locked and abs(complex(row.x, row.y) - self.truths[-1].position) < row.height + 10:
                 self._held.flight.launch_s, self._held = row.time_s + COUNTDOWN_S, None
 
-    def truth(self, frame: int, target: int) -> dict[str, float]:
+    def truth(self, frame: int, target: int, with_boresight: bool = False) -> dict[str, float]:
         """Returns the CSV's columns of true values."""
-        position, azimuth, elevation, *_ = self.truths[frame]
+        position, azimuth, elevation, *_, boresight = self.truths[frame]
         values = (math.nan,) * 4 if target else (position.real, position.imag, azimuth, elevation)
-        return dict(zip(("true_x", "true_y", "true_azimuth_deg", "true_elevation_deg"), values, strict=True))
+        columns = dict(zip(TRUE_COLUMNS, values, strict=True))
+        return columns | dict(zip(BORESIGHT_COLUMNS, boresight, strict=True)) if with_boresight else columns
 
 
 def simulate(
-    scenario: Scenario,
-    options: Options,
+    source: Simulation,
     destinations: Destinations,
     plot: Path | None = None,
     seconds: float | None = None,
-    cued: bool = True,
+    inputs: Sequence[Path | None] = (),
+    with_boresight: bool = False,
 ) -> None:
     """Runs a scenario, and says on standard error how well it went."""
-    pointing = Pointing(**scenario.pointing())
-    source = Simulation(
-        scenario, options, pointing if cued else Pointing(station=pointing.station), destinations.console
+    scenario, truth = source.scenario, partial(source.truth, with_boresight=with_boresight)
+    check_outputs(
+        [path for path in (plot, destinations.out, destinations.stats, destinations.record) if path],
+        [path for path in inputs if path],
     )
-    check_outputs([path for path in (plot, destinations.out, destinations.stats, destinations.record) if path], [])
     with Outputs(
-        destinations, source.session, lambda: source.picture, live=destinations.console, truth=source.truth, fps=FPS
+        destinations,
+        source.session,
+        lambda: source.picture,
+        live=destinations.console,
+        truth=truth,
+        inputs=inputs,
+        fps=scenario.fps,
     ) as outputs:
         if outputs.console:
             source.pace = outputs.console.pace
-        frames = math.ceil(seconds * FPS) if seconds else None
+        frames = math.ceil(seconds * scenario.fps) if seconds else None
         Loop(source, source.session, [outputs], None, outputs.actions, frames, outputs.stats).run()
     errors = Errors(source.rows, source.truths, scenario.lens.field_deg)
     print(errors.summary(), file=sys.stderr)

@@ -6,7 +6,8 @@ import numpy as np
 
 from theodolite_sim.range.camera import Exposure, Lens, Sprite
 from theodolite_sim.range.flights import Aircraft
-from theodolite_sim.range.head import Head, Mechanics, Vector, bearing, unit
+from theodolite_sim.range.hardware import Hardware
+from theodolite_sim.range.head import Vector, bearing, unit
 from theodolite_sim.range.scenario import Scenario
 from theodolite_sim.range.weather import Weather
 
@@ -25,17 +26,17 @@ PLATES = (_PROFILE, 1), (_PROFILE, 2), (_WING, 1), (_TAIL, 1), (_FIN, 2)
 class AircraftPass(Scenario):
     duration_s = 12.0
 
-    def __init__(self, seed: int) -> None:
-        super().__init__(seed, Lens(FIELD_DEG))
+    def __init__(self, seed: int, *, hardware: Hardware | None = None) -> None:
+        super().__init__(seed, hardware or Hardware(Lens(FIELD_DEG)))
         self.flight = Aircraft(seed)
-        self.head = Head(Mechanics(), self.rng, self.sight(0.1))
+        self.set_up(self.sight(0.1 * self.lens.field_deg / FIELD_DEG - self.hardware.latency_s))
         self._behind_s = self.rng.uniform(5, 7)
         ends = [self._towards(self._behind_s + side * HIDDEN_S / 2) for side in (-1, 1)]
         self._cloud = (ends[0] + ends[1]) / np.linalg.norm(ends[0] + ends[1])
         self._core = math.acos(self._cloud @ ends[0]) + 0.5 * Aircraft.LENGTH_M / math.hypot(
             *self.sight(self._behind_s)
         )
-        self.weather = Weather(self.rng, FIELD_DEG, sun=unit(bearing(self._cloud)[0], 62))
+        self.weather = Weather(self.rng, self.lens.field_deg, sun=unit(bearing(self._cloud)[0], 62))
         length = Aircraft.LENGTH_M * self.pixels_a_metre(0)
         self.target = self.hand.box(self.box_about(1.3 * length, 1.1 * length))
 
@@ -49,7 +50,7 @@ class AircraftPass(Scenario):
         sight, axes = self.sight(exposure.time_s), Aircraft.LENGTH_M * self.flight.axes(exposure.time_s)
         middle, trace = exposure.project(sight), self.trace(exposure)
         parts = [exposure.project(sight + plate @ axes[[0, across]]) - middle for plate, across in PLATES]
-        if math.acos(min(exposure.attitude[2] @ self._cloud, 1)) < self._core + math.radians(FIELD_DEG):
+        if math.acos(min(exposure.attitude[2] @ self._cloud, 1)) < self._core + math.radians(self.lens.field_deg):
             billows = self.weather.billows(exposure.rays[[1, 0, 2]], exposure.time_s)
             chord = np.linalg.norm(exposure.rays - self._cloud.astype(np.float32)[:, None, None], axis=0)
             beyond = (chord - self._core) / math.radians(CLOUD_EDGE_DEG)

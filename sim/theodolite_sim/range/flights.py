@@ -2,6 +2,7 @@
 
 import math
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -12,20 +13,44 @@ GRAVITY = 9.80665
 UP = np.array([0.0, 0.0, 1.0])
 
 
+class Heights(NamedTuple):
+    """A smooth flight, in seconds from lift-off and metres above the pad."""
+
+    times: Vector
+    heights: Vector
+    acceleration_g: float  # as it leaves the pad
+
+
 class Rocket:
-    """From its pad: 20 g for 1.5 s, then drag to an apogee near 1.5 km, and a parachute in the wind."""
+    """From its pad: 20 g for 1.5 s, then drag to an apogee near 1.5 km, and a parachute in the wind.
+
+    Given `heights`, it climbs as they say instead.
+    """
 
     LENGTH_M, BURN_G, BURN_S, CHUTE_OPENING_S = 2.0, 20.0, 1.5, 0.7
     PAD = np.array([0.0, 0.0, 2.5])  # its middle, above the camera's level
     _STEP_S, _LASTS_S, _DESCENT_M_S = 0.005, 60.0, 8.0
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, heights: Heights | None = None) -> None:
         rng = np.random.default_rng([seed, 1])
         rail, wind = unit(rng.uniform(0, 360), 90 - rng.uniform(1, 3)), rng.uniform(1, 5) * unit(rng.uniform(0, 360), 0)
         drag = 0.0008 * rng.uniform(0.93, 1.07)  # a metre
         self.launch_s = rng.uniform(1, 1.1)
-        position, velocity, heading = self.PAD, np.zeros(3), rail
+        self.burn_g, self.burn_s = self.BURN_G, self.BURN_S
         self.apogee_s = math.inf  # this and `chute_s` count from the launch
+        self._course = self._tabled(heights, rail, wind) if heights else self._flown(rail, wind, drag)
+
+    def _tabled(self, table: Heights, rail: Vector, wind: Vector) -> CubicSpline:
+        """It keeps to the line of its rail on the way up, and drifts with the wind on the way down."""
+        times, heights, self.burn_g = table
+        top = int(heights.argmax())
+        self.apogee_s, self.burn_s = float(times[top]), float(times[np.diff(heights[: top + 1]).argmax()])
+        drifting_s = np.hypot(np.maximum(times - self.apogee_s, 0), 1) - 1
+        aside = np.outer(np.maximum.accumulate(heights), rail / rail[2] - UP) + np.outer(drifting_s, wind)
+        return CubicSpline(times, np.c_[self.PAD + aside + np.outer(heights, UP), np.tile(rail, (len(times), 1))])
+
+    def _flown(self, rail: Vector, wind: Vector, drag: float) -> CubicSpline:
+        position, velocity, heading = self.PAD, np.zeros(3), rail
         times, rows = np.arange(0, self._LASTS_S, self._STEP_S), []
         for t in times.tolist():
             rows.append([*position, *heading])
@@ -41,14 +66,14 @@ class Rocket:
                 self.apogee_s = min(self.apogee_s, t if velocity[2] <= 0 else math.inf)
             position = position + (velocity + push * self._STEP_S / 2) * self._STEP_S
             velocity = velocity + push * self._STEP_S
-        self._course = CubicSpline(times, rows)
+        return CubicSpline(times, rows)
 
     @property
     def chute_s(self) -> float:
         return self.apogee_s + 0.5
 
     def _at(self, time_s: float) -> Vector:
-        return self._course(min(max(time_s - self.launch_s, 0), self._LASTS_S))
+        return self._course(min(max(time_s - self.launch_s, 0), self._course.x[-1]))
 
     def position(self, time_s: float) -> Vector:
         """Returns its position from the foot of the pad."""

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from theodolite_sim.range.camera import Exposure, Lens, Sprite
-from theodolite_sim.range.head import Head, Mechanics, Vector, unit
+from theodolite_sim.range.hardware import Hardware
+from theodolite_sim.range.head import Fitting, Mechanics, Vector, unit
 from theodolite_sim.range.scenario import Scenario
 from theodolite_sim.range.weather import Weather
 from theodolite_sim.scenes import rectangle
@@ -15,7 +15,7 @@ PAINT = (50, 128, 128)
 
 
 class Marker(Scenario):
-    """A dark bar, `lean_deg` clockwise from upright. `base_deg` is a rotation vector that turns the mount's base."""
+    """A dark bar, `lean_deg` clockwise from upright."""
 
     duration_s = math.inf
 
@@ -25,13 +25,13 @@ class Marker(Scenario):
         lens: Lens,
         mechanics: Mechanics,
         place: tuple[float, float] = (40, 10),
-        base_deg: tuple[float, float, float] = (0, 0, 0),
         length_deg: float = 0.25,
         lean_deg: float = 0.0,
+        fitting: Fitting | None = None,
     ) -> None:
-        super().__init__(seed, lens)
+        super().__init__(seed, Hardware(lens, mechanics, fitting or Fitting()))
         self._sight = unit(*place)
-        self.head = Head(mechanics, self.rng, self._sight, Rotation.from_rotvec(base_deg, degrees=True).as_matrix())
+        self.set_up(self._sight)
         self.weather = Weather(self.rng, lens.field_deg, None)
         corners = rectangle(4) * math.radians(length_deg) * np.exp(1j * math.radians(lean_deg))
         right, down = unit(place[0] + 90, 0), unit(place[0], place[1] - 90)

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from theodolite_sim.range.camera import COARSE, Exposure, Layer, Lens, Sprite
-from theodolite_sim.range.flights import UP, Rocket
-from theodolite_sim.range.head import Head, Mechanics, Vector, bearing, unit
+from theodolite_sim.range.flights import UP, Heights, Rocket
+from theodolite_sim.range.hardware import Hardware
+from theodolite_sim.range.head import Vector, bearing, unit
 from theodolite_sim.range.launch_site import LaunchSite
 from theodolite_sim.range.pad_events import PadEvent
 from theodolite_sim.range.scenario import Scenario
@@ -24,13 +25,21 @@ BODY, FIRE, CANOPY, STAND, SMOKE = (44, 123, 146), (245, 104, 137), (105, 80, 20
 
 
 class RocketLaunch(Scenario):
-    def __init__(self, seed: int, station: Sequence[float] = STATION, *, event: str | None = None) -> None:
-        super().__init__(seed, Lens(FIELD_DEG))
-        self.flight, self._station = Rocket(seed), np.array([*station, 0.0][:3])
+    def __init__(
+        self,
+        seed: int,
+        station: Sequence[float] = STATION,
+        *,
+        event: str | None = None,
+        hardware: Hardware | None = None,
+        heights: Heights | None = None,
+    ) -> None:
+        super().__init__(seed, hardware or Hardware(Lens(FIELD_DEG)))
+        self.flight, self._station = Rocket(seed, heights), np.array([*station, 0.0][:3])
         azimuth, elevation = bearing(self.sight(0))
-        aim = unit(azimuth + self.rng.uniform(-1, 1), elevation + self.rng.uniform(0, 1))
-        self.head = Head(Mechanics(), self.rng, aim)
-        self.weather = Weather(self.rng, FIELD_DEG, sun=unit(azimuth + self.rng.choice([-35, 35]), 45))
+        rough = self.lens.field_deg / 10  # how well the operator has aimed
+        self.set_up(unit(azimuth + rough * self.rng.uniform(-1, 1), elevation + rough * self.rng.uniform(0, 1)))
+        self.weather = Weather(self.rng, self.lens.field_deg, sun=unit(azimuth + self.rng.choice([-35, 35]), 45))
         length = Rocket.LENGTH_M * self.pixels_a_metre(0)
         self.target = self.hand.box(self.box_about(0.5 * length + 2, 1.2 * length + 2))
         self._guess = 1 + self.rng.choice([-1, 1]) * self.rng.uniform(0.1, 0.15)
@@ -43,14 +52,15 @@ class RocketLaunch(Scenario):
 
     def pointing(self) -> dict[str, Any]:
         """Adds a launch cue, whose acceleration is wrong by 10 to 15%, as a team's estimate might be."""
-        return super().pointing() | {"launch": (float(self._guess * Rocket.BURN_G), math.hypot(*self._station[:2]))}
+        launch = float(self._guess * self.flight.burn_g), math.hypot(*self._station[:2])
+        return super().pointing() | {"launch": launch}
 
     def sight(self, time_s: float) -> Vector:
         return self.flight.position(time_s) - self._station
 
     def phase(self, time_s: float) -> str:
         age = time_s - self.flight.launch_s
-        return "start" if age <= 0 else "burn" if age <= Rocket.BURN_S else "flight"
+        return "start" if age <= 0 else "burn" if age <= self.flight.burn_s else "flight"
 
     def click_is_due(self, time_s: float) -> bool:
         return self.event.click_is_due(time_s - self.flight.launch_s)
@@ -72,7 +82,7 @@ class RocketLaunch(Scenario):
         def posed(outline: np.ndarray) -> np.ndarray:
             return (SLIMNESS * length * outline.real + 1j * max(abs(nose - tail), GIRTH * length) * outline.imag) * turn
 
-        if 0 < age < Rocket.BURN_S:
+        if 0 < age < flight.burn_s:
             flame = posed(FLAME.real + 1j * (0.42 + (FLAME.imag - 0.42) * self.rng.uniform(0.85, 1.15)))
             exposure.shape(trace + flame.mean(), [flame - flame.mean()], FIRE)
         if (opened := min((age - flight.chute_s) / Rocket.CHUTE_OPENING_S, 1)) > 0.05:
@@ -97,13 +107,13 @@ class RocketLaunch(Scenario):
         """A trail behind the rocket, and the cloud of lift-off in front of it."""
         fading = min((SMOKE_LASTS_S - age) / 3, 1)
         luma = SMOKE + 8 * self.weather.billows(exposure.rays, 10 * age)
-        if (newest := min(age - 0.02, Rocket.BURN_S)) > HIDDEN_S:
+        if (newest := min(age - 0.02, self.flight.burn_s)) > HIDDEN_S:
             ages = newest - np.linspace(0, 1, 48) ** 2 * min(newest - HIDDEN_S, 0.3)
             trail = 0.55 * fading * self._puffs(exposure, ages, 0.3 + 5 * np.minimum(age - ages, 0.3))
             y, cb, cr = exposure.backdrop
             exposure.backdrop = y + trail * (luma - y), cb + trail * (128 - cb), cr + trail * (128 - cr)
         # The top puff stops where the rocket's nose comes out of it just as the time is up.
-        top = math.sqrt(HIDDEN_S**2 - 2 * 1.0 / (Rocket.BURN_G * 9.81))
+        top = math.sqrt(max(HIDDEN_S**2 - 2 * 1.0 / (self.flight.burn_g * 9.81), 0))
         age = max(age, 0)  # smoke that comes early stays about the pad
         ages = min(age, top) * np.sqrt(np.linspace(0, 1, 8))
         exposure.veil = fading * self._puffs(exposure, ages, 2.1 + 1.5 * np.minimum(age - ages, 2) * (ages < top)), luma

@@ -1,13 +1,15 @@
 """A satellite's pass among the stars, through a telescope."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from theodolite_sim.range.camera import Exposure, Lens, Sprite
 from theodolite_sim.range.flights import UP, Satellite
-from theodolite_sim.range.head import Head, Mechanics, Vector
+from theodolite_sim.range.hardware import Hardware
+from theodolite_sim.range.head import Mechanics, Vector
 from theodolite_sim.range.scenario import Scenario
 from theodolite_sim.range.weather import NIGHT, Weather
 
@@ -18,6 +20,7 @@ AIR_M = 8000.0  # its scale height: what is only so many of these up is lifted l
 STARS_A_SQUARE_DEG, STRIP_DEG = 100, 2.0
 FAINTEST, BRIGHTEST, SATELLITE, TWINKLE = 0.15, 30.0, 1.0, 0.15  # light, in pixels' worth of white
 WHITE = (255, 128, 128)
+TELESCOPE = Hardware(Lens(FIELD_DEG), Mechanics(4.0, step_deg=0.2 * ARCSECOND, backlash_deg=2 * ARCSECOND))
 
 
 def _refracted(vector: Vector) -> Vector:
@@ -28,16 +31,23 @@ def _refracted(vector: Vector) -> Vector:
 
 class SatellitePass(Scenario):
     def __init__(
-        self, seed: int, duration_s: float = 40.0, equatorial: bool = True, top_s: float | None = None
+        self,
+        seed: int,
+        duration_s: float = 40.0,
+        equatorial: bool = True,
+        top_s: float | None = None,
+        *,
+        hardware: Hardware | None = None,
     ) -> None:
-        """It culminates at `top_s`, or else half way."""
-        super().__init__(seed, Lens(FIELD_DEG, blur=0.9))
+        """It culminates at `top_s`, or else half way. An equatorial mount is set up for the pass's own site."""
         self.duration_s, self.flight = duration_s, Satellite(seed, top_s or duration_s / 2)
         self.utc_s = self.flight.start_utc_s
-        latitude = self.flight.latitude_deg if equatorial else None
-        mechanics = Mechanics(4.0, step_deg=0.2 * ARCSECOND, backlash_deg=2 * ARCSECOND, latitude_deg=latitude)
-        self.head = Head(mechanics, self.rng, self.sight(0.5))
-        self.weather = Weather(self.rng, FIELD_DEG, None, NIGHT)
+        equatorial = hardware.mechanics.latitude_deg is not None if hardware else equatorial
+        hardware = hardware or TELESCOPE
+        mechanics = replace(hardware.mechanics, latitude_deg=self.flight.latitude_deg if equatorial else None)
+        super().__init__(seed, replace(hardware, lens=replace(hardware.lens, blur=0.9), mechanics=mechanics))
+        self.set_up(self.sight(0.5))
+        self.weather = Weather(self.rng, self.lens.field_deg, None, NIGHT)
 
         path = np.array([_refracted(self.sight(time_s)) for time_s in np.arange(-2, duration_s + 2, 0.1)])
         travelled = np.r_[0, np.degrees(np.linalg.norm(np.diff(path, axis=0), axis=1)).cumsum()]
@@ -66,7 +76,7 @@ class SatellitePass(Scenario):
 
     def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:
         shake = complex(*self.rng.normal(0, IMAGE_MOTION * self.lens.focal, 2))
-        near = np.flatnonzero(self._stars @ exposure.attitude[2] > math.cos(math.radians(0.63 * FIELD_DEG)))
+        near = np.flatnonzero(self._stars @ exposure.attitude[2] > math.cos(math.radians(0.63 * self.lens.field_deg)))
         for trace, light in zip(exposure.trace(self._stars[near, None]), self._light[near].tolist(), strict=True):
             exposure.point(trace + shake, light, WHITE)
         trace = exposure.trace(np.array([_refracted(self.sight(time_s)) for time_s in exposure.times])) + shake
