@@ -23,6 +23,7 @@ def test_every_link_leads_to_a_file():
 
 def test_the_demo_holds_its_rocket_and_the_readmes_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("theodolite.console.pacing.SCRIPT_PATIENCE_S", 0)
     assert main(["demo", "--out", "build/demo"]) == 0
     rows = [row.split(",") for row in Path("build/demo/track.csv").read_text().splitlines()]
     locked = [row[rows[0].index("locked")] == "1" for row in rows[1:]]

@@ -43,6 +43,7 @@ def unattended(words, stack):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("theodolite.console.pacing.SCRIPT_PATIENCE_S", 0)
     if page == "tracking":
         with closing(VideoWriter(Path("launch.mp4"), WIDTH, HEIGHT, FPS)) as writer:
             for number, shot in enumerate(islice(rocket_flight(), 12)):

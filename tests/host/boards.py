@@ -57,6 +57,7 @@ class Live:
         self.tracked = self.locked = self.wrong = 0
         self._events, self._keep = self.source.events(), keep
         self.deliver, self.mount = self.source.deliver, None
+        self.observers, self.actions = [self._observe], SimpleQueue()
 
     @property
     def sent_bytes(self):
@@ -89,10 +90,10 @@ class Live:
 
     def run(self, seconds, *actions, stats=None):
         """Returns the frames of that time."""
-        self._end_s, before, queue = self.board.time_s + seconds, len(self.frames), SimpleQueue()
+        self._end_s, before = self.board.time_s + seconds, len(self.frames)
         for action in actions:
-            queue.put(action)
-        Loop(self, self.session, [self._observe], self.mount, queue, stats=stats).run()
+            self.actions.put(action)
+        Loop(self, self.session, self.observers, self.mount, self.actions, stats=stats).run()
         return self.frames[before:]
 
     def counts(self):

@@ -10,8 +10,9 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from urllib.parse import urlsplit
@@ -20,28 +21,36 @@ import aiohttp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.host.boards import Live, Orbit, cable_to
 from tests.host.operating import HEIGHT, SECOND, WIDTH, centre, luma, rows, run, write_folder
+from tests.host.rig import station
 from theodolite import InputError
 from theodolite.cli import main
+from theodolite.console import pacing
 from theodolite.console.access import Access
 from theodolite.console.server import Console
 from theodolite.link.preview import Preview
 from theodolite.media.table import COLUMNS, rounded
+from theodolite.mounts.opening import open_mount
 from theodolite.outputs import Destinations
 from theodolite.outputs.frame_view import FrameView
 from theodolite.run.hindsight import Hindsight
+from theodolite.run.outputs import Outputs
 from theodolite.run.pictures import EnginePicture
 from theodolite.run.replay import Replay
 from theodolite.session.events import Action
 from theodolite.session.results import Tracked
+from theodolite.tracking.pointing import Pointing
 from theodolite.tracking.track import Estimate
 from theodolite_sim.picture import Picture
 
 ANY_PORT = "127.0.0.1", 0
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu", "--disable-quic"]
+GREEN = "#state.locked:text-is('Locked')"
 STATUS = {
     "health": {"lost_packets": 3},
-    "mount": {"azimuth_deg": 12.5, "elevation_deg": 40.0, "engaged": False, "mode": "stopped", "fault": ""},
+    "mount": {"azimuth_deg": 12.5, "elevation_deg": 40.0, "engaged": False, "mode": "stopped", "fault": ""}
+    | {"field_deg": 4.0, "jog_deg_s": 30.0},
     "exposure": {"ms": 2.0, "gain": 1.0, "auto": True},
     "recording": None,
 }
@@ -297,6 +306,22 @@ def test_a_gamepad(bench, page):
     page.evaluate("pad.buttons[1].pressed = true")
     assert [bench.next(but=[action("jog", 0, 1)]), bench.next()] == [action("stop"), action("jog", 0, 0)]
 
+    page.evaluate("pad.buttons[3].pressed = pad.buttons[4].pressed = true")
+    expect(page.locator("#rate")).to_have_text("15°/s")
+    nudges = {12: (0, -3), 13: (0, 3), 14: (-3, 0), 15: (3, 0)}
+    expected = {0: action("pick", WIDTH / 2, HEIGHT / 2, target=1, frame=0), 2: action("release", target=1)}
+    expected |= {8: action("search")} | {button: action("nudge", *way, target=1) for button, way in nudges.items()}
+    for button, wanted in expected.items():  # the stick is still over, but counts no more since the stop
+        page.evaluate(f"pad.buttons[{button}].pressed = true")
+        assert bench.next() == wanted
+
+    page.evaluate("pad.axes = [0, 0]; pad.buttons[5].pressed = true")
+    expect(page.locator("#rate")).to_have_text("30°/s")
+    page.evaluate("pad.axes = [-1, 0]")
+    assert bench.next() == action("jog", -1, 0)
+    page.evaluate("navigator.getGamepads = () => []")  # its cable is pulled
+    assert bench.next(but=[action("jog", -1, 0)]) == action("jog", 0, 0)
+
 
 def test_on_a_phone_nothing_overflows_and_stop_stays_in_reach(bench, page):
     page.set_viewport_size({"width": 360, "height": 640})
@@ -307,6 +332,124 @@ def test_on_a_phone_nothing_overflows_and_stop_stays_in_reach(bench, page):
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
     stop = page.locator("#stop").bounding_box()
     assert page.evaluate("document.documentElement.scrollWidth") == 360 and stop["width"] > 100 and stop["height"] > 60
+
+
+def test_on_a_phone_either_way_up_the_picture_and_the_jog_pad_are_on_screen_together(bench, page):
+    page.goto(bench.url)
+    showing(page, 0)
+    for width, height in ((568, 260), (667, 320), (844, 340), (932, 430), (360, 560)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in ("#picture", "#jog", "#stop", "#state"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.locator("#picture").bounding_box()["height"] > 190
+
+
+class Pair(Orbit):
+    """A rocket that stands in the middle, and a second object."""
+
+    def __call__(self, *when):
+        picture = super().__call__(*when)
+        picture[20:30, 30:40] = 230
+        return picture
+
+
+class Operated:
+    """A model board with motors and a launch cue, behind a console. It runs only within `until`."""
+
+    def __init__(self, page, stack):
+        pointing = Pointing(station=station(mount={"delay_s": 0.001}), launch=(20, 300))
+        self.page, self.live = page, Live(cable_to(scene=Pair(radius=0)), pointing=pointing, exposure_ms=2)
+        live, wanted = self.live, Destinations(console=True, listen=ANY_PORT, recording=True)
+        outputs = stack.enter_context(Outputs(wanted, live.session, live=True, health=live.source.counts))
+        live.mount = stack.enter_context(open_mount(pointing.station, live.source.clock, live.source.write))
+        live.observers, live.actions = [outputs], outputs.actions
+        page.goto(outputs.console.urls[0])
+
+    def until(self, selector):
+        """Runs until the page has such an element."""
+        end = time.monotonic() + 60
+        while not self.page.locator(selector).count():
+            assert time.monotonic() < end, self.page.inner_text("body")
+            self.live.run(0.04)
+            time.sleep(0.04)
+
+
+@pytest.fixture
+def stack(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def operated(page, stack):
+    operated = Operated(page, stack)
+    operated.until("#state.lost:text-is('stopped')")
+    page.keyboard.press("e")
+    operated.until(GREEN)
+    return operated
+
+
+def test_it_is_green_and_armed_only_while_the_mount_follows(operated, page):
+    operated.until("#launch:text-is('Launch cue armed'):visible")
+    page.keyboard.press("Space")
+    operated.until("body:has(#state.lost:text-is('stopped')):has(#launch[hidden]) dd:text-is('not armed')")
+    assert operated.live.session.latest.rows[0].locked
+    page.keyboard.press("ArrowUp")
+    operated.until("#reply:has-text('not engaged')")
+    page.keyboard.press("e")
+    operated.until(GREEN)
+    operated.live.cable.plugged = False
+    operated.until("body.stale:has(#state.lost:text-is('No frames')) #notices:has-text('the cable is out')")
+    assert "Target 0" not in page.inner_text("#readings") and page.locator("#launch").is_hidden()
+
+
+def test_after_the_end_nothing_is_engaged_or_recording_and_the_cause_is_shown(operated, page, stack):
+    assert [page.inner_text(button) for button in ("#engage", "#record")] == ["Engaged", "Recording"]
+    with pytest.raises(InputError), stack:
+        raise InputError("the port is now another board")
+    expect(page.locator("#state")).to_have_text("Ended")
+    assert [page.inner_text(button) for button in ("#engage", "#record")] == ["Engage", "Record"]
+    assert page.locator("#engage").is_disabled() and not page.inner_text("#readings")
+    assert all(text in page.inner_text("#notices") for text in ("another board", "the recording has ended"))
+
+
+def test_the_headline_names_a_target_that_is_not_the_chosen_one(operated, page):
+    page.keyboard.press("t")
+    operated.until("#state.locked:text-is('Target 0 locked')")
+    operated.live.run(0.2, action("pick", 28, 18, 14, 14, target=1), action("release"))
+    page.keyboard.press("t")
+    operated.until("body:has(#state:not(.locked):text-is('Target 1 locked')) #hint:has-text('follows only target 0')")
+
+
+def test_the_exposure_shown_is_the_cameras_and_not_the_one_asked_for(operated, page):
+    for asked in (500, 600):  # the second changes nothing in the camera
+        page.fill("[name=ms]", str(asked))
+        page.fill("[name=gain]", "99")
+        page.keyboard.press("Enter")
+        operated.until(f"#notices:has-text('cannot do {asked} ms at gain 99')")
+        shown = f"{1e3 * operated.live.source.camera.exposure_s:.3g}"
+        operated.until(f"dd:text-is('{shown} ms, gain 4')")
+        assert [page.input_value(f"[name={name}]") for name in ("ms", "gain")] == [shown, "4"]
+
+
+def test_a_paced_source_waits_for_a_browser_unless_a_script_has_run_out_of_patience(bench, monkeypatch):
+    monkeypatch.setattr(pacing, "SCRIPT_PATIENCE_S", 3600)
+    waiting = bench.console.pace(0.0)
+    assert len(list(islice(waiting, 5))) == 5
+
+    async def watch(link):
+        await link.send_json({"name": "next"})
+        await link.receive_bytes()
+
+    converse(bench.url, watch)
+    assert not list(waiting)
+    monkeypatch.setattr(pacing, "SCRIPT_PATIENCE_S", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: False)
+    assert not list(pacing.Pacer().pace(0.0))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert len(list(islice(pacing.Pacer().pace(0.0), 5))) == 5
 
 
 KEEP_SENDING = """async () => {
@@ -329,10 +472,11 @@ def test_an_end_is_not_taken_for_a_lost_link_while_the_page_is_sending(page):
 
 
 @contextmanager
-def command(page, *words):
+def command(page, *words, listen="0", before=""):
     """Runs it with a console, and opens that."""
+    script = f"{before}\nfrom theodolite.cli import main\nraise SystemExit(main())"
     with subprocess.Popen(
-        [sys.executable, "-m", "theodolite", *words, "--listen", "0"],
+        [sys.executable, "-c", script, *words, "--listen", listen],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -348,14 +492,58 @@ def command(page, *words):
 
 def test_a_clip_waits_for_a_click_and_is_then_followed(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with command(page, "track", write_folder(tmp_path / "clip", 60), "--out", "t.csv") as process:
+    with command(page, "track", write_folder(tmp_path / "clip", 60)) as process:
         showing(page, 0)
         expect(page.locator("#pause")).to_have_attribute("aria-pressed", "true")
         expect(page.locator("#stop")).to_be_hidden()
         page.mouse.click(*on_screen(page, centre(0)))
-    last = rows(Path("t.csv"))[-1]
+    last = rows(Path("clip-track.csv"))[-1]
     assert process.returncode == 0 and (last["frame"], last["locked"]) == ("59", "1")
     assert complex(float(last["x"]), float(last["y"])) == pytest.approx(centre(59), abs=1)
+
+
+# The console takes itself to be open to the network, but its socket is on loopback only.
+AS_IF_ON_A_NETWORK = """
+import socket, types, ifaddr
+from theodolite.console import server
+access = server.Access
+server._listen = lambda address: socket.create_server(("127.0.0.1", 0))
+server.Access = lambda name, bound, port: access(name, name, port)
+ifaddr.get_adapters = lambda: [types.SimpleNamespace(ips=[ifaddr.IP("127.0.0.1", 8, "lo")])]
+"""
+
+
+def test_with_a_token_the_printed_address_steers_and_no_other_opens(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = "simulate", "satellite", "--no-record"
+    with command(page, *words, listen="0.0.0.0:0", before=AS_IF_ON_A_NETWORK) as process:
+        address = urlsplit(page.url)
+        bare = f"http://{address.netloc}/"
+        assert len(address.path) > 20
+        for other in (bare, bare + "main.js", page.url[:-2] + "/"):
+            assert page.request.get(other).status == 403
+        with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+            converse(bare, lambda link: link.send_json({"name": "stop"}))
+
+        expect(page.locator("#state")).to_have_text("Locked", timeout=90_000)
+        page.keyboard.press("p")
+        expect(page.locator("#state")).to_have_text("Paused")
+        page.click("#release")
+        expect(page.locator("#reply")).to_have_text("Target 0 is released. Pick a target, or press Search.")
+        page.click("#search")
+        expect(page.locator("#hint")).to_contain_text("Looking for a target.")
+
+        def picture():
+            return page.evaluate("document.getElementById('picture').toDataURL()")
+
+        unmarked = picture()
+        page.mouse.click(*on_screen(page, 100 + 200j, 640))
+        expect(page.locator("#reply")).to_have_text("Target 0 is picked.")
+        assert picture() != unmarked and page.text_content("#state") == "Paused"
+        page.click("#stop")
+        expect(page.locator("#state")).to_have_text("stopped")
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
 
 
 def test_a_replay_can_be_watched_but_not_steered(page, tmp_path, monkeypatch):
@@ -372,7 +560,7 @@ def test_a_replay_can_be_watched_but_not_steered(page, tmp_path, monkeypatch):
 
 def test_a_click_on_the_pad_is_followed_then_replayed_and_reported(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with command(page, "simulate", "rocket") as process:
+    with command(page, "simulate", "rocket", "--seed", "1") as process:  # its rocket stands clear of the trees
         page.wait_for_selector("#picture[data-frame]")
         (track,) = Path("recordings").glob("*.csv")
         pad = rows(track)[0]

@@ -10,7 +10,7 @@ import math
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from queue import SimpleQueue
@@ -21,6 +21,7 @@ from aiohttp import WSMsgType, web
 from pydantic import ValidationError
 
 from theodolite.console.access import Access
+from theodolite.console.pacing import TICK_S, Pacer
 from theodolite.console.requests import Request
 from theodolite.console.status import render
 from theodolite.errors import InputError
@@ -28,8 +29,9 @@ from theodolite.outputs import CONSOLE_ADDRESS, Address
 from theodolite.outputs.frame_view import FrameView
 from theodolite.session.events import Action
 
+SCRIPTS = "main.js", "headline.js", "link.js", "picture.js", "plots.js", "steering.js"
 PAGE = {"": ("index.html", "text/html"), "style.css": ("style.css", "text/css")} | {
-    name: (name, "text/javascript") for name in ("main.js", "link.js", "picture.js", "plots.js", "steering.js")
+    name: (name, "text/javascript") for name in SCRIPTS
 }
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -37,7 +39,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-UPDATE_S, TICK_S, HEARTBEAT_S = 0.04, 0.02, 4.0
+UPDATE_S, HEARTBEAT_S = 0.04, 4.0
+SILENCE_S, SILENT_FRAMES = 0.5, 3  # without a frame for the longer of these, what is shown is no longer live
 PARTING_S = 1.0  # how long browsers are given to hang up at the end
 DRAWING_SHARE = 0.25  # of the time
 PLOT_POINTS, PLOT_STEP_S = 1200, 0.015
@@ -53,6 +56,10 @@ def _listen(address: Address | None) -> socket.socket:
         if address is None and getattr(error, "errno", None) == errno.EADDRINUSE:
             return socket.create_server((host, 0))
         raise InputError(f"the console cannot listen on {host}:{port}: {error}") from error
+
+
+def _aged(at: float, text: str) -> tuple[float, str]:
+    return round(time.monotonic() - at, 2), text
 
 
 class Console:
@@ -76,11 +83,11 @@ class Console:
         self._status_at, self._frame_at = -math.inf, time.monotonic()
         self._errors: deque[tuple[float, float, float, bool]] = deque(maxlen=PLOT_POINTS)
         self._notices: list[tuple[float, str]] = []
-        self._paused: bool | None = None  # None for a source that cannot be
-        self._pick_resumes = False
+        self._reply: tuple[float, str] | None = None
+        self.pacer = Pacer()
+        self.pace = self.pacer.pace
         self._carry, self._carrying = carry, asyncio.Lock()
         self._waiting: set[asyncio.Task[None]] = set()
-        self._lead_s = -math.inf  # of the wall clock over the source's
 
         self._drawn: tuple[FrameView | None, dict[str, Any] | None, bytes] = None, None, b""
         self._draw_at, self._drawing = 0.0, asyncio.Lock()
@@ -103,24 +110,9 @@ class Console:
     def notify(self, text: str) -> None:
         self._notices = [*self._notices[-2:], (time.monotonic(), text)]
 
-    def pause_until_pick(self) -> None:
-        self._paused = self._pick_resumes = True
-
-    def pace(self, time_s: float) -> Iterator[None]:
-        """Waits until `time_s` is due in real time and the page's pause is off, yielding now and then meanwhile."""
-        if self._paused is None:
-            self._paused = False
-        if self._paused:
-            while self._paused:
-                time.sleep(TICK_S)
-                yield
-            yield  # for the pick that ended the pause
-        # A source that has fallen behind does not hurry to catch up.
-        self._lead_s = max(self._lead_s, time.monotonic() - time_s - TICK_S)
-        while (wait_s := self._lead_s + time_s - time.monotonic()) > 0:
-            time.sleep(min(wait_s, TICK_S))
-            if wait_s > TICK_S:
-                yield
+    def reply(self, text: str) -> None:
+        """Unlike a notice, a reply is shown only for a moment, and the next one replaces it."""
+        self._reply = time.monotonic(), text
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
@@ -174,6 +166,7 @@ class Console:
                     continue
                 if asked.name == "next":
                     wanted.set()
+                    self.pacer.watched = True
                 else:
                     self._act(asked)
                     jogging = any(asked.values) if asked.name == "jog" else jogging
@@ -186,24 +179,24 @@ class Console:
         return browser
 
     async def _announce_end(self, browser: web.WebSocketResponse) -> None:
-        """Tells the page that the run is over, and leaves it to hang up.
+        """Tells the page that the run is over, in the only message that is text, and leaves it to hang up.
 
         Closing the socket from here while the page is sending would reset the connection. The browser would then lose
         the reason for the close, and raise the alarm for a lost link.
         """
         await self._closing.wait()
         with suppress(ConnectionError):
-            await browser.send_str("ended")
+            await browser.send_json({"notices": [text for _, text in self._notices]})
 
     def _act(self, asked: Request) -> None:
         if asked.name == "pause":
-            self._paused, self._pick_resumes = None if self._paused is None else bool(asked.values[0]), False
+            self.pacer.pause(bool(asked.values[0]))
         elif self._actions and asked.name != "next":
             halts = asked.name == "stop" or (asked.name == "jog" and not any(asked.values))
             if not halts and self._actions.qsize() + len(self._waiting) >= MAX_WAITING_ACTIONS:
                 return
             action = Action(0.0, asked.name, asked.values, asked.target, asked.frame)
-            if asked.name == "pick" or (self._waiting and asked.name in ("nudge", "release")):
+            if asked.name == "pick" or (self._waiting and asked.name in ("nudge", "release", "search")):
                 self._waiting.add(task := asyncio.create_task(self._act_in_turn(self._actions, action)))
                 task.add_done_callback(self._waiting.discard)
             else:
@@ -216,8 +209,8 @@ class Console:
         """
         async with self._carrying:
             actions.put(await asyncio.to_thread(self._carry, action) if action.name == "pick" else action)
-            if action.name == "pick" and self._pick_resumes:
-                self._paused = self._pick_resumes = False
+            if action.name == "pick":
+                self.pacer.picked()
 
     async def _update(self, browser: web.WebSocketResponse, wanted: asyncio.Event) -> None:
         """Sends updates to one browser. Each is a line of JSON, then a JPEG if there is a new one."""
@@ -233,14 +226,20 @@ class Console:
                     "rows": self._rows,
                     "picture": about,
                     "errors": errors,
-                    "notices": [(round(time.monotonic() - at), text) for at, text in self._notices],
-                    "frameless_s": time.monotonic() - self._frame_at,
-                    "paused": self._paused,
+                    "notices": [_aged(*notice) for notice in self._notices],
+                    "reply": self._reply and _aged(*self._reply),
+                    "silent": self._silent,
+                    "paused": self.pacer.paused,
                     "steerable": self._actions is not None,
                 }
                 await browser.send_bytes(json.dumps(update).encode() + b"\n" + (jpeg if view is not shown else b""))
                 shown, plotted_s = view, errors[-1][0] if errors else plotted_s
                 await asyncio.sleep(due - time.monotonic())
+
+    @property
+    def _silent(self) -> bool:
+        rate = self._status.get("health", {}).get("frames_a_second") or math.inf
+        return time.monotonic() - max(self._frame_at, self.pacer.held_at) > max(SILENCE_S, SILENT_FRAMES / rate)
 
     async def _draw(self) -> None:
         """Draws the latest frame, once for all browsers."""

@@ -28,9 +28,16 @@ def session_status(session: Session, health: Mapping[str, Any]) -> dict[str, Any
         azimuth, elevation = loop.sky.boresight(latest.time_s) if latest else (None, None)
         mount = rounded({"azimuth_deg": azimuth, "elevation_deg": elevation, "field_deg": float(loop.pose.field_deg)})
         mount |= {"engaged": bool(safety.engaged), "mode": loop.pointer.mode, "fault": safety.fault}
+        mount["jog_deg_s"] = float(loop.pointer.jog_deg_s)
+        if session.setup.pointing and session.setup.pointing.launch:
+            following = safety.engaged and loop.pointer.mode != "jogging"
+            mount["armed"] = bool(following and loop.sky.launch_armed(session.tracker.tracks.get(0)))
     return {
         "health": rounded(counts),
         "mount": mount,
+        "picked": list(session.tracker.tracks),  # known before the next frame's rows are
+        "can_search": not session.tracker.seeking,
+        "searching": session.tracker.finder is not None,
         "exposure": exposure and {"ms": 1e3 * exposure.exposure_s, "gain": exposure.gain, "auto": exposure.automatic},
     }
 

@@ -20,6 +20,7 @@ class RecordingSwitch:
     def __init__(self, setup: Setup, failures: Failures, live: bool) -> None:
         self._setup, self._failures, self._live = setup, failures, live
         self._recorder: Recorder | None = None
+        self._announced = False
 
     @property
     def path(self) -> Path | None:
@@ -32,7 +33,8 @@ class RecordingSwitch:
 
         with self._failures.ending(NAME, fatal=False):
             self._recorder = Recorder(path or new_recording(), self._setup, whole, self._live)
-            if not path:
+            self._announced = not path
+            if self._announced:
                 self._failures.notify(f"recording to {self._recorder.path}")
 
     def stop(self, cause: OSError | None = None) -> None:
@@ -40,6 +42,8 @@ class RecordingSwitch:
         if recorder:
             with self._failures.ending(NAME, cause, fatal=False):
                 recorder.close()
+                if self._announced and not cause:
+                    self._failures.notify(f"the recording has ended, and is in {recorder.path}")
 
     def write(self, event: Event, views: Sequence[FrameView]) -> None:
         """Also obeys the operator's record button."""

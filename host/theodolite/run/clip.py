@@ -31,7 +31,7 @@ def _paced(events: Iterable[Event], console: "Console", session: Session) -> Ite
     for number, event in enumerate(events):
         yield event
         if number == 1 and session.idle:
-            console.pause_until_pick()
+            console.pacer.pause_until_pick()
         # The wait comes before the next picture is exposed, so that the console still has this one.
         yield from (Tick(event.now_s) for _ in console.pace(event.now_s))
 

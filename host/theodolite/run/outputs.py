@@ -7,6 +7,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
+from theodolite.console.replies import reply_to
 from theodolite.link.preview import Preview
 from theodolite.outputs import Destinations
 from theodolite.outputs.claims import Claims
@@ -54,6 +55,7 @@ class Outputs:
         self.actions: SimpleQueue[Action] = SimpleQueue()
         self.stats = Stats()
         self.console: Console | None = None
+        self.session_is_current = True  # False once a replay shows rows that its session did not work out
         self._wanted, self._session, self._picture, self._truth = destinations, session, picture, truth
         self._live, self._health, self._inputs, self._fps, self._steerable = live, health, inputs, fps, steerable
         self._failures, self._hindsight = Failures(self.notify), Hindsight()
@@ -102,7 +104,9 @@ class Outputs:
         if self.console:
             say(f"the console is at {' or '.join(self.console.urls)}")
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, *_: object) -> None:
+        if self.console and isinstance(error, Exception):  # the command line prints it, but the operator is at the page
+            self.console.notify(str(error))
         if self._sinks.awaits_target:
             self.notify("no target was picked, so no track was written")
         self._stack.close()
@@ -122,6 +126,8 @@ class Outputs:
             self._recording.write(event, views)
             for notice in output.notices:
                 self.notify(notice)
+            if isinstance(event, Action) and not output.notices:
+                self._reply(event)
             self.show(views)
 
     def show(self, views: Sequence[FrameView], pictured: bool = True) -> None:
@@ -138,9 +144,15 @@ class Outputs:
         if self.console:
             self.console.notify(text)
 
+    def _reply(self, action: Action) -> None:
+        if self.console and (text := reply_to(action, self._session)):
+            self.console.reply(text)
+
     def _status(self) -> dict[str, Any]:
         from theodolite.console.status import session_status
 
+        if not self.session_is_current:
+            return {}
         recording = self._recording.path and str(self._recording.path)
         return session_status(self._session, self._health()) | {"recording": recording}
 

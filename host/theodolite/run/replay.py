@@ -50,6 +50,10 @@ class Replay:
         with Outputs(destinations, self._session, inputs=[self._recording.path], steerable=False) as outputs:
             for entry in self._recording.entries():
                 output = self._handle(entry)
+                outputs.session_is_current = self.matching
+                if outputs.console:
+                    for notice in output.notices:
+                        outputs.console.notify(notice)
                 preview, has_pictures = output.preview or preview, has_pictures or bool(entry.jpeg)
                 for tracked, rows in zip(output.frames, entry.frames, strict=True):
                     for _ in outputs.console.pace(tracked.time_s) if outputs.console else ():

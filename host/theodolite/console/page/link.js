@@ -4,11 +4,15 @@ const RETRY_MS = 1000;
 const PATIENCE_MS = 3000;
 let socket;
 
+// Returns whether it could be sent.
 export function send(name, values = [], more = {}) {
-  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ name, values, ...more }));
+  const open = socket?.readyState === WebSocket.OPEN;
+  if (open) socket.send(JSON.stringify({ name, values, ...more }));
+  return open;
 }
 
-export function connect(onUpdate, onLoss, ended = false) {
+// `onLoss` is given the run's last message if the run has ended, and null if the link has failed.
+export function connect(onUpdate, onLoss, ended = null) {
   const own = (socket = new WebSocket(new URL("link", location.href.replace(/^http/, "ws"))));
   let watchdog;
   // A network that has gone does not close a socket, and an old picture must not pass for a live one.
@@ -27,12 +31,12 @@ export function connect(onUpdate, onLoss, ended = false) {
   own.binaryType = "arraybuffer";
   own.onclose = lose;
   own.onopen = () => {
-    ended = false;
+    ended = null;
     send("next");
   };
   own.onmessage = async ({ data }) => {
-    if (data === "ended") {
-      ended = true;
+    if (typeof data === "string") {
+      ended = JSON.parse(data);
       return lose();
     }
     watch();

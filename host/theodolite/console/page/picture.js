@@ -1,6 +1,7 @@
 // The picture, and picking on it. It stands still while the pointer is down, so a pick is on the frame that was seen.
 
 const DRAG_PIXELS = 8; // of the screen; less is a click
+const MARK_MS = 700; // for which a pick is marked at least
 
 // With a black edge, which shows against any sky.
 function stroke(pen, colour, thickness) {
@@ -15,7 +16,9 @@ export class Picture {
   #shown = null;
   #waiting = null;
   #drag = null;
+  #marks = new Map(); // from a target to its latest pick
 
+  // `onPick` returns the target that it has picked, or null if it could not.
   constructor(canvas, onPick) {
     this.canvas = canvas;
     this.onPick = onPick;
@@ -31,7 +34,7 @@ export class Picture {
     };
     canvas.onpointerup = canvas.onpointercancel = (event) => {
       if (event.pointerId !== this.#drag?.[0].pointerId) return;
-      if (event.type === "pointerup") onPick(this.#picked(this.#drag[0], event), this.#shown.frame);
+      if (event.type === "pointerup") this.#pick(this.#picked(this.#drag[0], event));
       this.#drag = null;
       this.#advance();
     };
@@ -44,13 +47,29 @@ export class Picture {
   }
 
   pickMiddle() {
-    if (this.#shown) this.onPick([this.#shown.width / 2, this.#shown.height / 2], this.#shown.frame);
+    if (this.#shown) this.#pick([this.#shown.width / 2, this.#shown.height / 2]);
+  }
+
+  // A release shows at once, even while the picture is paused.
+  forget(target) {
+    this.#marks.delete(target);
+    if (this.#shown) this.#shown.targets = this.#shown.targets.filter((each) => each.target !== target);
+    this.draw();
+  }
+
+  #pick(place) {
+    const target = this.onPick(place, this.#shown.frame);
+    if (target === null) return;
+    this.forget(target);
+    this.#marks.set(target, { place, until: performance.now() + MARK_MS });
+    this.draw();
   }
 
   #advance() {
     if (this.#waiting) {
       this.#shown?.bitmap.close();
       [this.#shown, this.#waiting] = [this.#waiting, null];
+      for (const [target, { until }] of this.#marks) if (performance.now() > until) this.#marks.delete(target);
     }
     this.draw();
   }
@@ -100,6 +119,13 @@ export class Picture {
     }
     const box = this.#drag ? this.#picked(...this.#drag) : [];
     if (box.length === 4) pen.rect(...box);
+    for (const { place } of this.#marks.values()) {
+      if (place.length === 4) pen.rect(...place);
+      else {
+        pen.moveTo(place[0] + 16 * unit, place[1]);
+        pen.arc(...place, 16 * unit, 0, 2 * Math.PI);
+      }
+    }
     stroke(pen, "#fff", 1.5 * unit);
 
     for (const target of targets) {

@@ -14,7 +14,7 @@ export function steer(commands) {
   let stickBarred = true; // until it has been seen at rest
   let pressedBefore = null;
 
-  const { engage, pickMiddle, release, otherTarget, upright, pause, nudge } = commands;
+  const { engage, pickMiddle, release, otherTarget, upright, pause, nudge, search, pace } = commands;
   const letGo = () => {
     held.clear();
     stickBarred = true;
@@ -25,11 +25,13 @@ export function steer(commands) {
     letGo();
   };
   const [up, down, left, right] = Object.values(JOG_KEYS).map((way) => () => nudge(way));
-  const keys = { e: engage, c: pickMiddle, r: release, t: otherTarget, u: upright, p: pause };
+  const keys = { e: engage, c: pickMiddle, r: release, t: otherTarget, u: upright, p: pause, f: search };
+  const [slower, faster] = [-1, 1].map((way) => () => pace(way));
+  Object.assign(keys, { "-": slower, "+": faster, "=": faster });
   const nudgeKeys = { KeyW: up, KeyS: down, KeyA: left, KeyD: right };
   // Stop comes last, so that it wins over whatever is pressed with it.
-  const padButtons = [[0, pickMiddle], [2, release], [3, otherTarget], [9, engage], [12, up], [13, down], [14, left],
-    [15, right], [1, stop]];
+  const padButtons = [[0, pickMiddle], [2, release], [3, otherTarget], [4, slower], [5, faster], [8, search],
+    [9, engage], [12, up], [13, down], [14, left], [15, right], [1, stop]];
 
   // Another layout's axes may be pedals or triggers, which rest at one end.
   const gamepad = () => [...(navigator.getGamepads?.() ?? [])].find((pad) => pad?.mapping === "standard");
