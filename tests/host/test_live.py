@@ -235,7 +235,7 @@ def test_tracking_resumes_within_two_seconds_with_its_settings(sensor, counter):
     again_s = min(at for tracked in frames if tracked.rows[0].locked and (at := live.world_s(tracked.time_s)) > back_s)
     print(f"locked again after {again_s - back_s:.2f} s")
     assert again_s - back_s < 2 and frames[-1].rows[0].locked and live.error(frames[-1]) < 1
-    assert settings.items() <= live.board.sensor.registers.items() and live.counts()[counter] >= 1
+    assert settings.items() <= live.board.sensor.registers.items() and live.counts()[counter] == 1
     assert np.diff([tracked.time_s for tracked in live.frames]).min() > 0
     assert abs(frames[-1].utc_s - live.world_s(frames[-1].time_s)) < 0.002
 

@@ -174,8 +174,9 @@ class BoardSource:
                     fault = None
                 yield from self._serve()
             except (BoardReset, PortError, Silence, CameraFault) as error:
-                if str(error) != str(fault):
+                if type(error) is not type(fault):  # a retry that fails is the same outage
                     self.faults[_COUNTERS[type(error)]] += 1
+                if str(error) != str(fault):
                     yield Notice(link.now(), str(error))
                 if isinstance(error, PortError):
                     link.port.close()
