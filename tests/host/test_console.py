@@ -261,6 +261,13 @@ def test_a_pick_catches_up_with_a_target_that_has_moved_on(bench, place):
     assert pick.values == pytest.approx((place[0] + moved.real, place[1] + moved.imag, *place[2:]), abs=2)
 
 
+def test_a_pick_of_something_that_stands_still_stays_where_it_was_made(bench):
+    for frame in range(1, 9):
+        bench.show(frame)
+    pick = action("pick", SECOND.real, SECOND.imag, frame=0)
+    assert bench.hindsight.carry(pick) == replace(pick, frame=8)
+
+
 def test_buttons_and_keys(bench, page):
     page.goto(bench.url)
     showing(page, 0)
@@ -525,6 +532,16 @@ def test_with_a_token_the_printed_address_steers_and_no_other_opens(page, tmp_pa
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
             converse(bare, lambda link: link.send_json({"name": "stop"}))
 
+        expect(page.locator("#engage")).to_have_text("Engaged")
+        page.click("#stop")
+        expect(page.locator("#state")).to_have_text("stopped")
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+
+
+def test_a_release_a_search_and_a_pick_are_confirmed_even_in_a_pause(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with command(page, "simulate", "satellite", "--no-record") as process:
         expect(page.locator("#state")).to_have_text("Locked", timeout=90_000)
         page.keyboard.press("p")
         expect(page.locator("#state")).to_have_text("Paused")
@@ -543,28 +560,42 @@ def test_with_a_token_the_printed_address_steers_and_no_other_opens(page, tmp_pa
         page.click("#stop")
         expect(page.locator("#state")).to_have_text("stopped")
         process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+
+
+# The source pauses once, as a clip does for its first pick, so that a test does not race it.
+PAUSED_AT_HALF_A_SECOND = """
+from theodolite.console.pacing import Pacer
+pace, pauses = Pacer.pace, [Pacer.pause_until_pick]
+def pace_with_a_pause(pacer, time_s):
+    if time_s >= 0.5 and pauses:
+        pauses.pop()(pacer)
+    return pace(pacer, time_s)
+Pacer.pace = pace_with_a_pause
+"""
 
 
 def test_a_replay_can_be_watched_but_not_steered(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run(Destinations(record=Path("a.mcap")), 120, actions={5: action("pick", SECOND.real, SECOND.imag, target=1)})
-    with command(page, "replay", "a.mcap") as process:
-        expect(page.locator("#readings")).to_contain_text("Target 1tracking")
-        page.keyboard.press("p")
+    run(Destinations(record=Path("a.mcap")), 30, actions={5: action("pick", SECOND.real, SECOND.imag, target=1)})
+    with command(page, "replay", "a.mcap", before=PAUSED_AT_HALF_A_SECOND) as process:
         expect(page.locator("#pause")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#readings")).to_contain_text("Target 1tracking")
         expect(page.locator("#release")).to_be_hidden()
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+        page.keyboard.press("p")
+    assert process.returncode == 0
 
 
-def test_a_click_on_the_pad_is_followed_then_replayed_and_reported(page, tmp_path, monkeypatch):
+def test_a_box_on_the_pad_is_followed_then_replayed_and_reported(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with command(page, "simulate", "rocket", "--seed", "1") as process:  # its rocket stands clear of the trees
-        page.wait_for_selector("#picture[data-frame]")
+    with command(page, "simulate", "rocket", before=PAUSED_AT_HALF_A_SECOND) as process:
+        showing(page, 29)
         (track,) = Path("recordings").glob("*.csv")
         pad = rows(track)[0]
-        page.mouse.click(*on_screen(page, complex(float(pad["true_x"]), float(pad["true_y"])), 640))
+        rocket = complex(float(pad["true_x"]), float(pad["true_y"]))
+        page.mouse.move(*on_screen(page, rocket - 7 - 17j, 640))
+        page.mouse.down()
+        page.mouse.move(*on_screen(page, rocket + 7 + 17j, 640))
+        page.mouse.up()
         expect(page.locator("#readings")).to_contain_text(re.compile(r"Az, el[\d.]+°, [2-8]\d\."), timeout=90_000)
         expect(page.locator("#state")).to_have_text("Locked")
         process.send_signal(signal.SIGINT)

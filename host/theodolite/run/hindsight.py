@@ -16,6 +16,7 @@ from theodolite_sim.picture import Picture
 MEMORY_S, MEMORY_BYTES = 5.0, 256 << 20
 LEAD_FRAMES = COMMAND_DELAY + 2  # from the newest picture to the first that a pick made now can be looked for in
 STRIDE_FRAMES = 5  # over which the speed is taken
+JITTER_PIXELS = 2.0  # a smaller shift is noise, which would only move a good pick off a thin target
 MAX_ROUNDS = 4  # of catching up, as pictures go on coming
 
 
@@ -51,6 +52,8 @@ class Hindsight:
                 first, earlier, last = rows[0], rows[-STRIDE_FRAMES:][0], rows[-1]
                 shift = complex(last.x - first.x, last.y - first.y)
                 shift += complex(last.x - earlier.x, last.y - earlier.y) * LEAD_FRAMES / (last.frame - earlier.frame)
+                if abs(shift) < JITTER_PIXELS:
+                    shift = 0j
                 x, y, *size = pick.values
                 return replace(pick, values=(x + shift.real, y + shift.imag, *size), frame=last.frame)
         return pick
