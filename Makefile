@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):$(CURDIR)/.tools/bin
 # Users' paths reach the shell as variables, never as part of a command's text.
 export VIDEO BOX FOOTAGE
 
-.PHONY: demo test test-slow lint tools bench bitstream flash docs lock
+.PHONY: demo test test-slow lint tools bench train bitstream flash docs lock
 
 demo: .venv/base
 ifdef VIDEO
@@ -52,6 +52,9 @@ $(CONTRIB): constraints.txt | $(BIN)/pip
 		$$(sed -n 's/^opencv-python-headless/opencv-contrib-python-headless/p' constraints.txt)
 	touch $@
 
+train: .venv/train
+	$(BIN)/python -m train "$${FOOTAGE:?give the folder of labelled clips as FOOTAGE=folder}" $(TRAIN_OPTIONS)
+
 bitstream: $(BUILD)/report.json
 
 $(BUILD)/report.json: $(shell find hdl boards -name '*.py') | .venv/fpga
@@ -67,7 +70,7 @@ docs: .venv/base
 
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --extra fpga --extra mounts --extra test --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
 $(BIN)/pip:
@@ -84,3 +87,7 @@ $(BIN)/pip:
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[fpga,mounts,test]'
 	touch $@ .venv/base .venv/fpga
+
+.venv/train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train]'
+	touch $@ .venv/base

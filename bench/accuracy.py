@@ -2,31 +2,28 @@
 
 import argparse
 import os
-import re
 import sys
 import time
-import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from cases import CONDITIONS, FPS, LABEL_FILES, Case, load
 from numpy.typing import NDArray
 
 from theodolite.errors import InputError
-from theodolite.media.clips import Clip
 from theodolite.methods import METHODS
 from theodolite.options import Options
 from theodolite.run.library import Run
 from theodolite_sim.scenes import picture_of
 
-FPS = 30
-SPEED_UP = 5
-GAP_FRAMES, SLIDE_PIXELS, FRAMES_AFTER_GAP = (15, 45), 40, 60
 MIN_LABEL_SIDE = 12
+CONFIDENCE_BANDS = 0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1
 # They are looked up only when they run, as only OpenCV's contrib build has them. `make bench` installs that.
 PEERS: dict[str, Callable[[], cv2.Tracker]] = {
     "csrt": lambda: cv2.TrackerCSRT.create(),
@@ -35,84 +32,33 @@ PEERS: dict[str, Callable[[], cv2.Tracker]] = {
 }
 
 
-@dataclass
-class Case:
-    frames: list[NDArray[np.uint8]]  # RGB
+class Track(NamedTuple):
     centres: NDArray[np.complex128]
-    sizes: NDArray[np.complex128]
-    hidden: slice
-
-    @property
-    def first_box(self) -> list[int]:
-        corner, size = self.centres[0] - self.sizes[0] / 2, self.sizes[0]
-        return [round(value) for value in (corner.real, corner.imag, size.real, size.imag)]
+    claims: NDArray[np.bool_]  # of lock
+    confidences: NDArray[np.float64]
+    ms: float  # the median for a frame
 
 
-def read_labels(path: Path) -> NDArray[np.float64]:
-    """x, y, width and height on each line. Public data sets part them with commas, tabs or spaces."""
-    labels = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        try:
-            label = [float(field) for field in re.findall(r'[^\s,;"]+', line)]
-        except ValueError:
-            label = [np.nan]
-        if label and (len(label) != 4 or not np.isfinite(label).all()):
-            raise ValueError(f"{path}, line {number}: expected the numbers x,y,w,h, not {line!r}")
-        labels += label
-    return np.reshape(labels, (-1, 4))
-
-
-def load(folder: Path) -> Case:
-    x, y, width, height = read_labels(folder / "groundtruth.txt").T
-    source = folder / "img" if (folder / "img").is_dir() else folder / "video.mp4"
-    frames = [frame.rgb() for frame in Clip(source, FPS).frames()]
-    if len(frames) != len(x):
-        raise ValueError(f"{folder}: {len(frames)} frames but {len(x)} labels")
-    return Case(frames, x + width / 2 + 1j * (y + height / 2), width + 1j * height, slice(1, 1))
-
-
-def fast(case: Case, seed: str) -> Case:
-    return Case(case.frames[::SPEED_UP], case.centres[::SPEED_UP], case.sizes[::SPEED_UP], case.hidden)
-
-
-def hidden(case: Case, seed: str) -> Case:
-    """The object is painted out early in the clip, while the picture slides it towards the middle."""
-    rng, (height, width, _) = np.random.default_rng(zlib.crc32(seed.encode())), case.frames[0].shape
-    start = int(rng.integers(len(case.frames) // 6, len(case.frames) // 3))
-    stop = min(start + int(rng.integers(*GAP_FRAMES, endpoint=True)), len(case.frames) - 1)
-    frames = case.frames[: stop + FRAMES_AFTER_GAP]
-    way = np.exp(1j * np.angle(complex(width, height) / 2 - case.centres[stop]))
-    slides = np.round(SLIDE_PIXELS * way * np.clip((np.arange(len(frames)) - start) / (stop - start), 0, 1))
-    for n in range(start, len(frames)):
-        if n < stop:
-            near, far = (case.centres[n] + side * 0.75 * case.sizes[n] for side in (-1, 1))
-            hole = np.zeros((height, width), np.uint8)
-            hole[max(int(near.imag), 0) : int(far.imag) + 1, max(int(near.real), 0) : int(far.real) + 1] = 1
-            frames[n] = cv2.inpaint(frames[n], hole, 3, cv2.INPAINT_TELEA)
-        rows, columns = np.arange(height) - int(slides[n].imag), np.arange(width) - int(slides[n].real)
-        frames[n] = frames[n].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    return Case(frames, case.centres[: len(frames)] + slides, case.sizes[: len(frames)], slice(start, stop))
-
-
-CONDITIONS: dict[str, Callable[[Case, str], Case]] = {"plain": lambda case, seed: case, "fast": fast, "hidden": hidden}
-Track = tuple[list[complex], list[bool], float]  # centres, claims of lock, and median ms a frame
+class Result(NamedTuple):
+    scores: list[float]  # off, false lock, unsure, error and ms
+    confidences: NDArray[np.float64]  # in the labelled frames
+    on_target: NDArray[np.bool_]
 
 
 def run_ours(method: str, case: Case) -> Track:
     height, width, _ = case.frames[0].shape
-    run = Run(width, height, [case.first_box], Options(method=method))
+    run = Run(width, height, [case.start], Options(method=method))
     rows = [run.step(picture_of(frame), n / FPS)[0] for n, frame in enumerate(case.frames)]
-    return (
-        [complex(row.x, row.y) for row in rows],
-        [row.locked for row in rows],
-        run.stats.summary()["host_step_ms_p50"],
+    centres, claims, confidences = map(
+        np.array, zip(*((complex(r.x, r.y), r.locked, r.confidence) for r in rows), strict=True)
     )
+    return Track(centres, claims, confidences, run.stats.summary()["host_step_ms_p50"])
 
 
 def run_peer(name: str, case: Case) -> Track:
     tracker, centres, claims, seconds = PEERS[name](), [case.centres[0]], [True], []
     pictures = (cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) for frame in case.frames)
-    tracker.init(next(pictures), case.first_box)
+    tracker.init(next(pictures), case.start)
     for picture in pictures:
         start = time.perf_counter()
         try:
@@ -122,51 +68,69 @@ def run_peer(name: str, case: Case) -> Track:
         seconds.append(time.perf_counter() - start)
         centres.append(complex(x + width / 2, y + height / 2) if claimed else centres[-1])
         claims.append(claimed)
-    return centres, claims, 1e3 * float(np.median(seconds))
+    return Track(np.array(centres), np.array(claims, bool), np.array(claims, float), 1e3 * float(np.median(seconds)))
 
 
-def scores(case: Case, track: Track) -> list[float]:
-    """Returns the three scores (off, false lock and unsure), and the milliseconds for each frame."""
-    errors, claims = np.array(track[0]) - case.centres, np.array(track[1], bool)
-    on = np.ones(len(errors), bool)
-    for part in (np.real, np.imag):
-        on &= abs(part(errors)) <= np.maximum(part(case.sizes), MIN_LABEL_SIDE) / 2
-    on[case.hidden] = False
-    after, during_and_after = np.s_[case.hidden.stop :], np.s_[case.hidden.start :]
-    return [1 - on[after].mean(), (claims > on)[during_and_after].mean(), (on > claims)[after].mean(), track[2]]
+def judge(case: Case, track: Track) -> Result:
+    judged = np.isfinite(case.centres) & (np.arange(len(case.frames)) >= case.first_judged)
+    errors, sizes, claims = (track.centres - case.centres)[judged], case.sizes[judged], track.claims[judged]
+    width, height = (np.maximum(side, MIN_LABEL_SIDE) for side in (sizes.real, sizes.imag))
+    shown = sizes != 0
+    on = shown & (abs(errors.real) <= width / 2) & (abs(errors.imag) <= height / 2)
+    error = np.fmin(abs(errors) / np.maximum(width, height), 1)
+    off, unsure, mean_error = (values[shown].sum() / max(shown.sum(), 1) for values in (~on, on > claims, error))
+    return Result([off, (claims > on).mean(), unsure, mean_error, track.ms], track.confidences[judged], on)
 
 
-def score_clip(folder: Path, trackers: Sequence[str], conditions: Sequence[str], seed: str) -> NDArray[np.float64]:
+def score_clip(
+    folder: Path, trackers: Sequence[str], conditions: Sequence[str], seed: str
+) -> dict[tuple[str, str], Result]:
+    """Leaves out a condition that the clip cannot serve, and the peers where the start is a point."""
     cv2.setNumThreads(1)
-    clip = load(folder)
-    cases = (CONDITIONS[condition](clip, folder.name + seed) for condition in conditions)
-    runners = [partial(run_peer if name in PEERS else run_ours, name) for name in trackers]
-    return np.array([[scores(case, runner(case)) for runner in runners] for case in cases])
+    clip, results = load(folder), {}
+    for condition in conditions:
+        if case := CONDITIONS[condition](clip, folder.name + seed):
+            for name in trackers:
+                if name not in PEERS or len(case.start) == 4:
+                    results[condition, name] = judge(case, (run_peer if name in PEERS else run_ours)(name, case))
+    return results
+
+
+def print_calibration(results: Sequence[Result]) -> None:
+    confidences, on_target = (np.concatenate(column) for column in list(zip(*results, strict=True))[1:])
+    bands = np.digitize(confidences, CONFIDENCE_BANDS[1:-1])
+    print("\n| Confidence of `auto` | Frames | Mean confidence | On target |\n|---|---|---|---|")
+    for band in np.unique(bands[confidences > 0]):
+        chosen, (low, high) = (bands == band) & (confidences > 0), CONFIDENCE_BANDS[band : band + 2]
+        print(
+            f"| {low} to {high} | {chosen.sum()} | {confidences[chosen].mean():.3f} | {on_target[chosen].mean():.3f} |"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="of clip folders, each with groundtruth.txt and video.mp4 or img/")
+    parser.add_argument("folders", nargs="+", type=Path, help="clip folders, or folders of them: see docs/accuracy.md")
     parser.add_argument("--trackers", nargs="+", choices=[*METHODS, *PEERS], default=["auto", *PEERS])
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
-    parser.add_argument("--seed", default="", help="for other hidden intervals")
+    parser.add_argument("--seed", default="", help="for other hidden intervals and clicks")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="clips at once; 1 gives the truest times")
     args = parser.parse_args()
-    folders = sorted(labels.parent for labels in args.folder.glob("*/groundtruth.txt"))
+    folders = sorted({labels.parent for top in args.folders for name in LABEL_FILES for labels in top.rglob(name)})
     if not folders:
-        sys.exit(f"{args.folder}: no folder in it has a groundtruth.txt")
+        sys.exit(f"no folder there has a {' or a '.join(LABEL_FILES)}")
     with ProcessPoolExecutor(args.jobs) as pool:
         job = partial(score_clip, trackers=args.trackers, conditions=args.conditions, seed=args.seed)
         try:
-            means = np.mean(list(pool.map(job, folders)), axis=0)
+            clips = list(pool.map(job, folders))
         except (InputError, ValueError) as error:
             sys.exit(str(error))
-    print(
-        f"{len(folders)} clips\n\n| Condition | Tracker | off | false lock | unsure | ms a frame |\n" + "|---" * 6 + "|"
-    )
-    for condition, rows in zip(args.conditions, means, strict=True):
-        for tracker, (off, false_lock, unsure, ms) in zip(args.trackers, rows, strict=True):
-            print(f"| {condition} | {tracker} | {off:.3f} | {false_lock:.3f} | {unsure:.3f} | {ms:.2f} |")
+    print("| Condition | Tracker | off | false lock | unsure | error | ms a frame | Clips |\n" + "|---" * 8 + "|")
+    for key in product(args.conditions, args.trackers):
+        if scores := [clip[key].scores for clip in clips if key in clip]:
+            *shares, ms = np.mean(scores, axis=0)
+            print(f"| {' | '.join([*key, *(f'{share:.3f}' for share in shares)])} | {ms:.2f} | {len(scores)} |")
+    if ours := [result for clip in clips for (_, tracker), result in clip.items() if tracker == "auto"]:
+        print_calibration(ours)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-import accuracy
+import cases
 import clocks
 import cv2
 import cycles
@@ -88,7 +88,7 @@ def beside_csrt(args: argparse.Namespace) -> Rows:
         return
     seconds, steps, frames = np.zeros(2), [], 0
     for clip in sorted(args.footage.glob("*/video.mp4"))[:: args.every]:
-        box = ",".join(str(round(n)) for n in accuracy.read_labels(clip.with_name("groundtruth.txt"))[0])
+        box = ",".join(str(round(n)) for n in cases.read_labels(clip.with_name("groundtruth.txt"))[0])
         ours = _command(f"track {shlex.quote(str(clip))} --box={box} --out t.csv --stats t.json")
         theirs, their_step = _timed("-c", CSRT, clip, box)
         stats = json.loads(Path("t.json").read_text())

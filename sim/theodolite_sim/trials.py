@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from theodolite_sim.scenes import (
+    FLAME,
     HEIGHT,
     ROCKET,
     SHAPES,
@@ -140,6 +141,33 @@ def behind_cloud(rng: Generator) -> Iterator[Shot]:
             yield _shot(sky.copy(), rng, SHAPES["circle"], _wander(frame), 7, 40)
 
 
+def lift_off(rng: Generator) -> Iterator[Shot]:
+    """It stands beside a rail before rough ground, and then gains 5 pixels a frame in every frame, up to 40."""
+    scenery = cloudy_sky(rng, SMALL[0], 800)
+    scenery[660:] = (110, 115, 80) * (1 + 0.15 * texture(rng, SMALL[0], 140, 14)[..., None])
+    paint(scenery, placed(rectangle(40), 166 + 715j, 60), 70)
+    position = 160 + 725j
+    for frame in range(40):
+        position -= 5j * min(max(frame - 19, 0), 8)
+        canvas = scenery.copy()
+        if frame > 18:
+            paint(canvas, placed(FLAME, position, 30), (255, 240, 190))
+        yield _shot(canvas, rng, ROCKET, position, 30, (90, 25, 30))
+
+
+def among_stars(rng: Generator) -> Iterator[Shot]:
+    """A satellite passes close by stars that are as bright as it is, and goes dark at frame 70."""
+    sky = plain_sky(15, *SMALL)
+    stars = rng.uniform(0, SMALL[0], 120) + 1j * rng.uniform(0, SMALL[1], 120)
+    for star in [*stars[abs(stars - _wander(0)) > 12], *(_wander(frame) + 5j for frame in (20, 45, 76))]:
+        paint(sky, placed(SHAPES["circle"], star, 2.2), rng.uniform(90, 255))
+    for frame in range(110):
+        if frame < 70:
+            yield _shot(sky.copy(), rng, SHAPES["circle"], _wander(frame), 2.2, 170)
+        else:
+            yield Shot(expose(sky, rng), UNSEEN, 0, (0, 0, 0, 0))
+
+
 def fast_speck(rng: Generator) -> Iterator[Shot]:
     """The case of Sun, Sun and Hou: 3 x 3 pixels, 70 pixels in 17 frames, against cloud, in the infrared."""
     sky = plain_sky(100, 160, 120) + 22 * texture(rng, 160, 120, 45)[..., None]
@@ -191,5 +219,6 @@ TRIALS: dict[str, Trial] = {
     "white rocket": white_rocket,
     "sky to ground": sky_to_ground,
     "behind cloud": behind_cloud,
+    "among stars": among_stars,
     **{f"leaving {name}": leaving(way) for name, way in (("left", -1), ("right", 1), ("top", -1j), ("bottom", 1j))},
 }

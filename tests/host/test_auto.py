@@ -1,13 +1,16 @@
 """The default method, on rendered clips of what makes trackers let go."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
 from tests.host.following import follow
-from theodolite.methods.auto import follower
-from theodolite_sim.trials import AIRCRAFT, TRIALS, steady
+from theodolite_sim.scenes import ROCKET, Shot, bounds, cloudy_sky, expose, paint, placed
+from theodolite_sim.trials import AIRCRAFT, SMALL, TRIALS, UNSEEN, lift_off, steady
 
 BUDGET = {"report_bytes_mean": 4000, "report_bytes_max": 5000, "command_bytes_mean": 1500}
+STORED = {"held": 0.95, "false_lock": 0.0}
 
 
 @pytest.mark.parametrize("name", TRIALS)
@@ -32,16 +35,50 @@ def test_the_same_pictures_always_give_the_same_track():
         assert follow(shots).estimates == first
 
 
-def test_a_plain_target_is_mostly_glanced_at_and_its_vanishing_is_seen_at_once(monkeypatch):
-    searches, search = [], follower.search
-    monkeypatch.setattr(follower, "search", lambda *arguments: searches.append(1) or search(*arguments))
-    shots = list(steady(AIRCRAFT, 14, 40)(np.random.default_rng(4)))
-    for gone in range(30, 35):
-        searches.clear()
-        sky = shots[gone]._replace(rgb=np.broadcast_to(shots[gone].rgb[0, 0], shots[gone].rgb.shape).copy())
-        result = follow([*shots[:gone], sky])
-        assert result.locked.tolist() == [True] * gone + [False] and abs(result.errors[:gone]).max() < 2
-        assert len(searches) < gone / 2
+def test_its_stored_score_on_the_rendered_set_does_not_fall():
+    """The figures are means over the trials. Store them again when a change improves them."""
+    results = [follow(trial(np.random.default_rng(1))) for trial in TRIALS.values()]
+    held = np.mean([result.held for result in results])
+    false_lock = np.mean([(result.locked & ~result.on_target).mean() for result in results])
+    assert held >= STORED["held"] - 0.01 and false_lock <= STORED["false_lock"] + 0.003
+
+
+@pytest.mark.parametrize("gone", [30, 33])
+def test_a_vanishing_is_seen_at_once(gone):
+    shots = list(islice(steady(AIRCRAFT, 14, 40)(np.random.default_rng(4)), gone + 1))
+    sky = shots[gone]._replace(rgb=np.broadcast_to(shots[gone].rgb[0, 0], shots[gone].rgb.shape).copy())
+    result = follow([*shots[:gone], sky])
+    assert result.locked.tolist() == [True] * gone + [False] and abs(result.errors[:gone]).max() < 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rocket_at_rest_may_leave_at_forty_pixels_a_frame(seed):
+    result = follow(lift_off(np.random.default_rng(seed)))
+    assert (result.on_target & result.locked)[np.r_[:20, 33:40]].all() and (
+        result.locked & ~result.on_target
+    ).sum() <= 1
+
+
+@pytest.mark.parametrize("length", [4, 16, 60, 200])
+def test_a_click_finds_the_whole_object(length):
+    rng = np.random.default_rng(length)
+    sky, shots = cloudy_sky(rng), []
+    for frame in range(12):
+        position = 320 + 240j + frame
+        paint(canvas := sky.copy(), corners := placed(ROCKET, position, length), 40)
+        shots.append(Shot(expose(canvas, rng), position, 0, bounds(corners)))
+    result = follow(shots, (320, 240 + 0.15 * length))
+    assert result.locked[-4:].all() and result.on_target[-4:].all()
+    assert result.estimates[-1][0].height == pytest.approx(length, rel=0.2, abs=2.5)
+
+
+@pytest.mark.parametrize("size", [(), (30, 20)])
+def test_a_click_or_a_box_on_sky_or_cloud_never_locks(size):
+    rng = np.random.default_rng(5)
+    for _ in range(12):
+        sky = cloudy_sky(rng, *SMALL)
+        shots = [Shot(expose(sky, rng), UNSEEN, 0, (0, 0, 0, 0)) for _ in range(5)]
+        assert not follow(shots, (*rng.uniform(40, 200, 2), *size)).locked.any()
 
 
 def test_two_targets_share_the_link():

@@ -1,7 +1,7 @@
 """The interface between a track and the method that measures its target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.box import Box
 from theodolite.methods.states import STRATEGIES, State, Strategy
-from theodolite.motion import Prediction
+from theodolite.motion import Prediction, Sighting
 from theodolite_hdl.protocol.registers import Settings
 
 
@@ -25,10 +25,10 @@ class Measurement:
     orientation_deg: float = 0.0
     elongation: float = 1.0  # length over breadth
     fill: float = 0.0  # the share of its window that the target took
-    provisional: bool = False  # only a best guess at the position, until this frame's bulk data has come
     guessed: bool = False  # nothing was found, but `position` is a better guess than the prediction
-    leapt: bool = False  # it got here in a way that says nothing of its speed
     identified: bool = False  # it is the target by its looks, wherever the filter expected it
+    earlier: Sequence[Sighting] = ()  # where it was seen, though not locked, in the frames just before
+    nothing_there: bool = False  # the user pointed at no object, so there is nothing to follow
 
 
 class Situation(NamedTuple):
@@ -37,6 +37,8 @@ class Situation(NamedTuple):
     expected: Prediction
     state: State
     frame_s: float  # the measured time between frames
+    time_s: float
+    scene_shift: Callable[[float], complex]  # how far the mount has moved the scenery in the picture since a time
     programs: Sequence[Program] = ()  # all that the method had running in a report's frame
 
     @property

@@ -118,6 +118,13 @@ class ImmFilter:
         self._time_s = time_s
         return True
 
+    def widen(self, speed_sigma: float, acceleration_sigma: float) -> None:
+        """Adds doubt that the measurements did not show."""
+        wider = [
+            each._replace(vv=each.vv + speed_sigma**2, aa=each.aa + acceleration_sigma**2) for each in self._beliefs
+        ]
+        self._keep(wider, self._weights)
+
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
         expected, t = self.predict(time_s), self._since(time_s)
         self._begin(

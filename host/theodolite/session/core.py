@@ -83,9 +83,11 @@ class Session:
                 self.exposure = event
             case Notice():
                 output.notices.append(event.text)
+        output.notices += self.tracker.notices
+        self.tracker.notices.clear()
         output.page = self._exchange.wanted_page
         if self.mount_loop:
-            self.mount_loop.handle(event, output, self.tracker.tracks.get(0), early)
+            self.mount_loop.handle(event, output, self.tracker.followed, early)
         return output
 
     def _restart(self, event: Restart, output: Output) -> None:

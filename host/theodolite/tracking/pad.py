@@ -1,4 +1,8 @@
-"""The launch cue: a rocket that vanishes where it has been standing is taken to have lifted off."""
+"""The launch cue: while a rocket is hidden on its pad, the mount leans upwards as if it had lifted off.
+
+Smoke or a passer-by can hide a rocket that has not moved, so the pad is kept in the picture. The mount goes further
+only when the rocket has been seen to climb.
+"""
 
 from theodolite.sky.chart import separation_deg
 from theodolite.tracking.courses import GRAVITY, Launch
@@ -7,13 +11,16 @@ from theodolite.tracking.track import TargetTrack
 
 ARMING_S = 0.4  # of unbroken lock; the slew that centres a rocket may blur it away for a moment
 MISSES, VANISHED, WAIT_S = 2, 0.25, 1.0  # frames, confidence and seconds
+LEAN = 0.88  # of the way from the middle of the picture to its nearer edge, which the pad may sink
 REACH = 0.05  # fields of view; a rocket that is seen further from its pad has left it
 
 
 class Pad:
-    def __init__(self, motion: SkyMotion, acceleration_g: float, distance_m: float) -> None:
+    def __init__(self, motion: SkyMotion, acceleration_g: float, distance_m: float, aspect: float) -> None:
+        """`aspect` is the picture's shorter side over its width."""
         self.motion, self.occupied = motion, True
         self._place, self._climb = motion.seen_at, acceleration_g * GRAVITY / distance_m
+        self._lean = LEAN * aspect / 2
         self._steady_s: float | None = None
 
     @property
@@ -30,4 +37,4 @@ class Pad:
         elif not self.armed or now_s - motion.seen_s > WAIT_S:
             self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
         elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
-            motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb)
+            motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb, self._lean * field_deg)

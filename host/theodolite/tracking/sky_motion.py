@@ -11,7 +11,7 @@ from theodolite.motion.kalman import GATE_SIGMAS
 from theodolite.motion.orbit import Orbit
 from theodolite.mounts.pose import Pose
 from theodolite.sky.chart import Path, stretch
-from theodolite.tracking.courses import FADING_S, FITS, Course, SkyPoint, trajectory
+from theodolite.tracking.courses import FADING_S, FITS, Course, Launch, SkyPoint, trajectory
 
 MIN_REACH = 0.005  # of the field of view
 BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
@@ -90,7 +90,7 @@ class SkyMotion:
         point, course = self._sighted(time_s, position, sigma), self.course
         self.course, self._course_fitted = None, False
         if course and point.time_s - max(self.seen_s, course.start_s) > BLINK_S:
-            self._rejoin(course, point)
+            self._rejoin(course.through(point) if isinstance(course, Launch) else course, point)
         elif not self._filter.correct(*point, confidence):
             return False
         self._note(time_s, position, sigma, point)
@@ -130,6 +130,10 @@ class SkyMotion:
             unseen = time_s, course.place(time_s) + share**2 * miss, 2 * point.sigma
             if not self._filter.correct(*unseen, 1.0):
                 self._filter.restart(*unseen)
+        # Nobody saw when it left the course, so the further it strayed, the less sure are its speed and acceleration.
+        if isinstance(self._filter, ImmFilter):
+            speed = 2 * abs(miss) / (point.time_s - start_s)
+            self._filter.widen(speed, 2 * speed / (point.time_s - start_s))
 
     def restart(self, time_s: float, position: complex, sigma: float) -> None:
         if not self._placed:

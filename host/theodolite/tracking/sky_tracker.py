@@ -74,6 +74,14 @@ class SkyTracker:
         """Returns whether the track's vanishing would be taken for a lift-off, provided that the mount follows it."""
         return bool(track and self._pad and self._pad.motion is track.motion and self._pad.armed)
 
+    def scene_shift(self, pixel: complex, time_s: float, since_s: float) -> complex:
+        """Returns how far the mount has moved the scenery that is at `pixel`, since an earlier frame."""
+        pose = self._pose
+        if self._pointing.calibrating or not pose.reading:
+            return 0j
+        place = pose.to_sky(pose.exposed_s(time_s, pixel.imag), pixel)
+        return pixel - pose.to_pixel(pose.exposed_s(since_s, pixel.imag), place)
+
     def boresight(self, time_s: float) -> Pair:
         """Returns the camera's azimuth and elevation, corrected for refraction as the target's are."""
         return self._air.true_angles(self._pose.boresight(time_s)) if self._pose.reading else (math.nan, math.nan)
@@ -95,7 +103,11 @@ class SkyTracker:
         if track.missed:
             motion.coast()
         if launch := self._pointing.launch:
-            self._pad = self._pad if self._pad and self._pad.motion is motion else Pad(motion, *launch)
+            self._pad = (
+                self._pad
+                if self._pad and self._pad.motion is motion
+                else Pad(motion, *launch, min(self._pose.height / self._pose.width, 1))
+            )
             self._pad.watch(now_s, track, period_s, self._pose.field_deg)
         status = self._status(now_s, track, motion)
         if status is Status.HELD:

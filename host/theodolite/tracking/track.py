@@ -1,22 +1,27 @@
 """One target's track. Its method's measurements go through the Moore machine, and then into the motion filter."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Measurement, Method, Situation
 from theodolite.methods.states import STRATEGIES, State
-from theodolite.motion import MotionFilter, Prediction
+from theodolite.motion import MotionFilter, Prediction, Sighting
 from theodolite.motion.bounds import clamp
+from theodolite.tracking.courses import SteadyCourse
 from theodolite.tracking.machine import TRANSITIONS, Input
 
 SEEN_CONFIDENCE, SURE_CONFIDENCE, FADE = 0.35, 0.6, 0.35
 OVERSIZE_FILL = 0.85
 RESIZE_RATIO = 2.0
 TURN_DEG, TURN_ELONGATION = 30.0, 2.5
+STEADY_SIGHTINGS = 30
+PICK_SLACK = 6  # pixels by which a hand may miss
 STRAY_SHARE = 0.05  # of the picture's longer side
 BEST_SIZE_SHARE = 0.1  # of the picture's shorter side
 
@@ -59,14 +64,24 @@ class Estimate:
         return cls(frame, time_s, target, nan, nan, nan, nan, nan, 0.0, state, False, nan, nan, 1.0, 0.0)
 
 
+SceneShift = Callable[[complex, float, float], complex]  # of the scenery at a pixel, to one time from another
+
+
+def _fixed_camera(pixel: complex, time_s: float, since_s: float) -> complex:
+    return 0j
+
+
 class TargetTrack:
-    def __init__(self, method: Method, motion: MotionFilter) -> None:
-        self.method, self.motion = method, motion
+    def __init__(self, method: Method, motion: MotionFilter, scene_shift: SceneShift | None = None) -> None:
+        self.method, self.motion, self._scene_shift = method, motion, scene_shift or _fixed_camera
+        self.nothing_there = False  # the pick was of no object
         self.state = State.ACQUISITION
         self._held = Measurement(method.box.centre, method.box.width, method.box.height)  # the latest that was taken
         self._held_frame = self._measured_frame = -1
         self._confidence = 0.0
         self._guess = -1, 0j
+        self._sightings = deque[Sighting](maxlen=STEADY_SIGHTINGS)
+        self._course: SteadyCourse | None = None  # through those, fitted once for each gap
 
     @property
     def held(self) -> Measurement:
@@ -78,21 +93,42 @@ class TargetTrack:
         return self._confidence
 
     @property
+    def has_locked(self) -> bool:
+        return self._held_frame >= 0
+
+    def covers(self, position: complex, time_s: float) -> bool:
+        """Whether a place in a recent frame is on the target."""
+        offset = position - self.motion.predict(time_s).position
+        return (
+            abs(offset.real) <= self._held.width / 2 + PICK_SLACK
+            and abs(offset.imag) <= self._held.height / 2 + PICK_SLACK
+        )
+
+    @property
     def missed(self) -> int:
         """The number of frames that were measured without a lock, since the target was last locked."""
         return self._measured_frame - self._held_frame
 
     def situation(self, time_s: float, frame_s: float) -> Situation:
         expected = self.motion.predict(time_s)
-        travel = expected.position - self._held.position
-        if self.missed and travel and math.isinf(expected.reach):
-            # An unseen target is taken to have gone on only as far as its course was sure.
-            trust = abs(travel) ** 2 / (abs(travel) ** 2 + expected.sigma**2)
-            expected = Prediction(self._held.position + trust * travel, trust * expected.velocity, expected.sigma)
+        if self.missed and math.isinf(expected.reach):
+            expected = self._unseen(expected, time_s)
         # Beyond the edge there is nothing to see, so a lost target is awaited where it left.
         x, y = expected.position.real, expected.position.imag
         inside = complex(clamp(x, 0, self.method.width), clamp(y, 0, self.method.height))
-        return Situation(expected._replace(position=inside), self.state, frame_s)
+        return Situation(
+            expected._replace(position=inside), self.state, frame_s, time_s, partial(self._scene_shift, inside, time_s)
+        )
+
+    def _unseen(self, expected: Prediction, time_s: float) -> Prediction:
+        """Returns where a target that is filtered in pixels is, while it is unseen."""
+        if len(self._sightings) > STEADY_SIGHTINGS / 3:
+            self._course = self._course or SteadyCourse(self._sightings)
+            expected = min(expected, self._course.predict(time_s), key=lambda each: each.sigma)
+        # It is taken to have gone on only as far as its course was sure.
+        travel = expected.position - self._held.position
+        trust = abs(travel) ** 2 / (abs(travel) ** 2 + expected.sigma**2)
+        return Prediction(self._held.position + trust * travel, trust * expected.velocity, expected.sigma)
 
     def observe(self, report: Report, programs: Sequence[Program], age: int, frame_s: float) -> None:
         """Takes a report. `programs` are those of this track's windows."""
@@ -100,26 +136,27 @@ class TargetTrack:
         measurement = self.method.observe(report, programs[report.window % len(programs)], age, situation)
         if measurement is None or report.frame <= self._measured_frame:
             return
-        self._guess = report.frame if measurement.provisional or measurement.guessed else -1, measurement.position
-        if measurement.provisional:
-            return
+        self._guess = report.frame if measurement.guessed else -1, measurement.position
+        self.nothing_there = measurement.nothing_there
         seen = self._quantise(measurement, situation, report.time_s)
         self._measured_frame, self._confidence = report.frame, measurement.confidence
         self.state = TRANSITIONS[self.state][seen]
         locked = STRATEGIES[self.state].locked
-        if locked and measurement.leapt:
-            self.motion.restart(report.time_s, measurement.position, measurement.sigma)
-        elif locked or (Input.STRAYED in seen and Input.SURE in seen):
+        for sighting in measurement.earlier if locked else ():
+            if not self.motion.correct(*sighting, 2 * measurement.sigma, 1.0):
+                self.motion.restart(*sighting, 2 * measurement.sigma)
+        if locked or (Input.STRAYED in seen and Input.SURE in seen):
             # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
             taken = self.motion.correct(report.time_s, measurement.position, measurement.sigma, measurement.confidence)
             if locked and not taken:
                 self.motion.restart(report.time_s, measurement.position, measurement.sigma)
         if locked:
-            self._held, self._held_frame = measurement, report.frame
+            self._held, self._held_frame, self._course = measurement, report.frame, None
+            self._sightings.append(Sighting(report.time_s, measurement.position))
 
     def _quantise(self, now: Measurement, situation: Situation, time_s: float) -> Input:
         held, expected, width, height = self._held, situation.expected, self.method.width, self.method.height
-        seen = now.confidence >= SEEN_CONFIDENCE
+        seen = now.confidence >= SEEN_CONFIDENCE and not now.guessed
         if seen:
             strayed = not now.identified and abs(now.position - expected.position) > self.motion.gate(time_s, now.sigma)
         else:

@@ -7,6 +7,7 @@ from theodolite.errors import InputError
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods import method_class
+from theodolite.methods.base import Method
 from theodolite.methods.box import Box, box_in_picture
 from theodolite.methods.gilbert import Gilbert
 from theodolite.methods.plume import Plume
@@ -58,7 +59,11 @@ class Tracker:
         if options.plume and options.method != "gilbert":
             raise InputError(f"only the gilbert method has a plume class, not {options.method}")
         self.tracks: dict[int, TargetTrack] = {}  # by target
-        self.finder: Finder | None = None  # looks for target 0 while there is no track
+        self.finder: Finder | None = None  # looks for target 0 while it has no track
+        self.notices: list[str] = []  # for the operator; whoever passes them on empties the list
+        self._replaced: dict[int, TargetTrack] = {}  # comes back if the pick that replaced it was of nothing
+        self._unfound: set[int] = set()  # targets whose pick was of nothing, which still get their rows
+        self._found: TargetTrack | None = None  # the latest that a finder began
         self.frame_s = 0.0  # the measured time between frames
         self._width, self._height, self._options, self._credit = width, height, options, credit
         self._new_finder, self._sky = new_finder, sky
@@ -71,13 +76,20 @@ class Tracker:
         """Follows what was in a box, or at a point, at `time_s`. With no time, `begin` gives it later."""
         self._start_track(target, box_in_picture(place, self._width, self._height), time_s)
 
+    @property
+    def followed(self) -> TargetTrack | None:
+        """The track for a mount to follow. A pick moves nothing until its target has been seen."""
+        track = self.tracks.get(0)
+        return track if track and track.has_locked else self._replaced.get(0)
+
     def _look_for_target(self) -> None:
-        if not self.tracks:
+        self.finder = None
+        if self.seeking and 0 not in self.tracks:
             self.finder = self._new_finder()
-            if self._sky:
-                self.finder, self._sky.given_up = self.finder or self._sky.new_finder(), False
-        if not self.seeking:
-            self.finder = None
+        if self._sky and 0 not in self.tracks:
+            self._sky.given_up = False
+            self.finder = self.finder or (self._sky.new_finder() if self.seeking else None)
+        self._share_windows()
 
     def seek(self, wanted: bool) -> None:
         """Allows or forbids the taking of a target that nobody has picked."""
@@ -94,8 +106,14 @@ class Tracker:
             methods[1] = Plume(source)
         for number, method in methods.items():
             method.credit = self._credit
-            self.tracks[number] = TargetTrack(method, self._new_motion(box.centre, box.sigma, time_s))
-        self.finder = None
+            if (old := self.tracks.get(number)) and old.has_locked:
+                self._replaced[number] = old
+            # A second pick of the same target must not lose what is known of its motion.
+            same = old and old.has_locked and time_s is not None and old.covers(box.centre, time_s)
+            motion = old.motion if old and same else self._new_motion(box.centre, box.sigma, time_s)
+            self.tracks[number] = TargetTrack(method, motion, self._sky.scene_shift if self._sky else None)
+        if target == 0:
+            self.finder = None
         self._share_windows()
 
     def _new_motion(self, position: complex, sigma: float, time_s: float | None) -> MotionFilter:
@@ -106,19 +124,23 @@ class Tracker:
 
     def forget_motion(self, time_s: float) -> None:
         """Replaces every filter, so that each target is looked for where it was last seen."""
+        self._replaced.clear()
         for track in self.tracks.values():
             track.motion = self._new_motion(track.held.position, track.method.box.sigma, time_s)
         self._look_for_target()
 
     def release(self, target: int) -> None:
         self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}
-        self._share_windows()
+        self._unfound.discard(target)
+        self._replaced = {n: track for n, track in self._replaced.items() if n in self.tracks}
         self._look_for_target()
 
     def _share_windows(self) -> None:
         self.tracks = dict(sorted(self.tracks.items()))
-        for track in self.tracks.values():
-            track.method.windows = WINDOWS // len(self.tracks)
+        users: list[Method | Finder] = [track.method for track in self.tracks.values()]
+        users += [self.finder] if self.finder else []
+        for user in users:
+            user.windows = WINDOWS // len(users)
 
     def begin(self, time_s: float) -> None:
         """Starts the filters at the time of the first frame."""
@@ -127,13 +149,11 @@ class Tracker:
 
     def plan(self, time_s: float) -> list[Duty]:
         """Returns a duty for each window, for the frame at `time_s`."""
-        if not self.tracks:
-            return [Duty(self.finder, self.finder.plan() if self.finder else [Program()])] * WINDOWS
-        duties = []
+        duties = [Duty(self.finder, self.finder.plan())] * self.finder.windows if self.finder else []
         for track in self.tracks.values():
             planned, windows = track.method.plan(track.situation(time_s, self.frame_s)), track.method.windows
             duties += [Duty(track, planned + [Program()] * (windows - len(planned)))] * windows
-        return duties
+        return duties or [Duty(None, [Program()])] * WINDOWS
 
     def observe(self, report: Report, duty: Duty, age: int) -> None:
         program = duty.program(report.window)
@@ -154,11 +174,16 @@ class Tracker:
 
     def end_frame(self, frame: int, time_s: float) -> list[Estimate]:
         """Returns a row for each target, once all of the frame's reports have been observed."""
+        for target, track in list(self.tracks.items()):
+            if track.nothing_there:
+                self._undo_pick(target)
+            elif track.has_locked:
+                self._replaced.pop(target, None)
         if self.finder and self.finder.sightings:
             self._take_over(self.finder)
         if self._options.plume and self.tracks:
             self._tie_plume_to_target(frame, time_s)
-        targets = range(max(self.tracks, default=int(self._options.plume)) + 1)
+        targets = range(max([*self.tracks, int(self._options.plume), *self._unfound]) + 1)
         rows = [
             self.tracks[n].estimate(frame, time_s, n) if n in self.tracks else Estimate.unknown(frame, time_s, n)
             for n in targets
@@ -166,16 +191,26 @@ class Tracker:
         if not self._sky:
             return rows
         if self._sky.given_up and 0 in self.tracks:
-            self.tracks.clear()
-            self._look_for_target()
+            self.release(0)
         return [self._sky.locate(row) for row in rows]
+
+    def _undo_pick(self, target: int) -> None:
+        track = self.tracks.pop(target)
+        if track is not self._found:
+            place = track.method.box.centre
+            self._unfound.add(target)
+            self.notices.append(f"there is nothing to follow at {place.real:.0f},{place.imag:.0f}")
+        if target in self._replaced:
+            self.tracks[target] = self._replaced.pop(target)
+        self._look_for_target()
 
     def _take_over(self, finder: Finder) -> None:
         first, *later = finder.sightings
         position = finder.sightings[-1].position
         box = Box(position, finder.size.real, finder.size.imag, from_point=not finder.size_is_known)
         self._start_track(0, box, None)
-        for track in self.tracks.values():
+        self._found = self.tracks[0]
+        for track in self.tracks.values() if self._options.plume else [self._found]:
             track.motion.restart(*first, box.sigma)
             for sighting in later:
                 if not track.motion.correct(*sighting, box.sigma / 2, 1.0):

@@ -13,6 +13,7 @@ class Finder(Protocol):
     sightings: list[Sighting]
     size: complex
     size_is_known: bool
+    windows: int  # how many it may use, which changes as another target comes or goes
 
     def plan(self) -> list[Program]: ...
 

@@ -14,9 +14,9 @@ from theodolite.motion import Sighting
 from theodolite.mounts.pose import Pose
 from theodolite.sky.chart import Path, separation_deg, stretch
 from theodolite.tracking.finders.entry import FLOOR, OBJECT_SQUARES, PERSIST_FRAMES
-from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, PeakProbe
+from theodolite_hdl.protocol.registers import MAX_PEAK_COLUMNS, WINDOWS, PeakProbe
 
-COARSE_STEPS = (2, 5)  # of the finest
+STEPS = (1, 2, 1, 5)  # of the finest, taken in turn
 RATE_DOUBT = 0.2  # how wrong a cue's rate may be
 MAX_OFF_CUE = 4  # fields of view, which a search stays within
 MIN_STRIDE = 3  # tolerances that the cue must move in a trail, or scenery would keep pace too
@@ -30,20 +30,20 @@ class _Trail(NamedTuple):
 class Cued:
     """A `Finder`. One window looks at the middle in detail, the other at the whole picture at coarser scales."""
 
-    size_is_known = False
+    size_is_known, windows = False, WINDOWS
 
     def __init__(self, pose: Pose, cue: Path) -> None:
         self.sightings: list[Sighting] = []
         self.size = 0j
         self._pose, self._cue = pose, cue
-        self._finest, self._coarse = math.ceil(pose.width / (2 * MAX_PEAK_COLUMNS)), cycle(COARSE_STEPS)
+        self._finest, self._steps = math.ceil(pose.width / (2 * MAX_PEAK_COLUMNS)), cycle(STEPS)
         self._trails: dict[int, list[_Trail]] = defaultdict(list)
 
     def plan(self) -> list[Program]:
         width, height = self._pose.width, self._pose.height
         areas = (
             rectangle(complex(width, height) / 2, min(width // step, MAX_PEAK_COLUMNS), height // step, step)
-            for step in (self._finest, self._finest * next(self._coarse))
+            for step in (self._finest * next(self._steps) for _ in range(self.windows))
         )
         return [Program(peaks=PeakProbe(*area, floor=FLOOR)) for area in areas]
 

@@ -34,7 +34,7 @@ class _Watch(Program):
 class Entry:
     """A `Finder`. One window goes round the tiles at each scale, while the other follows a newcomer."""
 
-    size_is_known = False
+    size_is_known, windows = False, WINDOWS
 
     def __init__(self, width: int, height: int) -> None:
         self.sightings: list[Sighting] = []
@@ -61,7 +61,7 @@ class Entry:
                 self._trail[-1][1].position, min(squares, TILE_SQUARES), min(squares, TILE_SQUARES), step
             )
             programs.append(Program(peaks=replace(self._follower, x=x, y=y, width=width, height=height)))
-        return programs + [next(self._watches) for _ in range(WINDOWS - len(programs))]
+        return programs + [next(self._watches) for _ in range(self.windows - len(programs))]
 
     def observe(self, report: Report, program: Program) -> None:
         peaks = decode_peaks(report.body, program.peaks)

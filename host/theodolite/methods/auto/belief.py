@@ -1,0 +1,225 @@
+"""Decides where the target is, from the matcher's scores, the peak lists and the motion filter's prediction.
+
+Each thing that might be the target is a hypothesis, with odds against the target being none of them. A new one has
+
+    odds = (the density of the target's predicted place there) / (the density of other things that look as it does)
+
+and later frames multiply those odds, as in a sequential probability ratio test. Lock, loss and recovery are all that
+one test: the target is locked in a frame whose thumbnail shows a hypothesis that is probable enough.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from theodolite.methods.auto.matcher import CELL, Match, Thumbnail
+from theodolite.methods.auto.scenery import Scenery
+from theodolite.motion import Prediction, Sighting
+
+LOCK_PROBABILITY = 0.7
+VANISHING = 0.02  # the chance that a locked target is hidden in the next frame, and also that it jumps
+JUMP_FIELDS = 0.03  # a camera's jerk or a lift-off, as a share of the picture
+WANDER_FIELDS_S = 0.15  # how fast an unseen target may leave its course
+WANDER_S = 0.3  # how soon that is likely
+LEAN = 0.1  # how far a target that leaves the ground goes sideways, for each pixel upwards
+POSITION_SIGMA = 0.08  # of a match, in target sizes
+EVEN_SCORE = 3.5  # this score says nothing either way
+REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
+FORGETTING = 1.5  # by which the usual score falls in each second of that
+STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
+FIRST_SCORE = 2 * EVEN_SCORE  # what a target is taken to score until that has been measured
+MAX_GAIN = 4.0  # of the log odds in one frame, since frames repeat each other's mistakes
+UNSHOWN = 0.1  # what is left of the odds where a thumbnail shows nothing
+UNSEEN = 0.6  # and where none was taken
+MAX_PEAK_ODDS = 0.5  # of a hypothesis that rests on peaks alone
+MAX_HYPOTHESES = 6
+POINT_PIXELS = 9  # a target that is smaller than this has no shape, and is known only by its contrast
+
+
+class Candidate(NamedTuple):
+    """A match or a peak in the latest frame."""
+
+    position: complex
+    others: float  # for each square pixel, the number of other things that look as much like the target
+    match: Match | None = None
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    position: complex
+    origin: complex  # the place in the scenery where it was first seen
+    velocity: complex  # against the scenery, in pixels a second
+    speed_sigma: float
+    odds: float
+    sightings: tuple[Sighting, ...]  # the latest few
+    match: Match | None = None  # in the latest frame
+    looks: float = 0.0  # how many thumbnails have shown it standing still
+
+
+def _student(miss: complex, scale: float) -> float:
+    """Student's t with two degrees of freedom, in the plane, as a share of its summit."""
+    return (1 + abs(miss) ** 2 / (2 * scale**2)) ** -2
+
+
+def is_point(size: complex) -> bool:
+    return abs(size) < POINT_PIXELS
+
+
+def position_sigma(size: complex) -> float:
+    return 1 + POSITION_SIGMA * abs(size)
+
+
+class Belief:
+    def __init__(self, field: float, first: Match, time_s: float) -> None:
+        """`field` is the picture's longer side."""
+        self.hypotheses: list[Hypothesis] = []  # the likeliest first; none while the target is locked
+        self.scenery = Scenery()
+        self.time_s = self.locked_s = time_s
+        self.size = first.size
+        self._cell_area = (CELL * first.thumbnail.step) ** 2  # that `usual_score` is for; a larger cell scores less
+        self.usual_score = FIRST_SCORE
+        self.field, self._locked_at, self._shift = field, first.position, 0j
+
+    @property
+    def is_locked(self) -> bool:
+        return self.locked_s == self.time_s
+
+    @property
+    def _even_score(self) -> float:
+        """A faint target never scores well, so less is asked of it."""
+        return min(EVEN_SCORE, self.usual_score / 2)
+
+    def wander(self, time_s: float) -> float:
+        """How far from its prediction the target may be, if it has left its course."""
+        return self.field * min(JUMP_FIELDS + WANDER_FIELDS_S * (time_s - self.locked_s), 1 / 3)
+
+    def density(self, position: complex, expected: Prediction, time_s: float) -> float:
+        """Of the target's place, before this frame's evidence.
+
+        It is on its course, or astray: anywhere about that course, where it was last seen, or on its way up from there.
+        """
+        miss, near = position - expected.position, math.hypot(expected.sigma, position_sigma(self.size))
+        far, back = math.hypot(near, self.wander(time_s)), position - self._locked_at
+        stopped = math.hypot(position_sigma(self.size), abs(expected.position - self._locked_at) / 4)
+        breadth = stopped + abs(back.imag) * LEAN
+        risen = _student(back.real, breadth) * _student(back.imag, 2 * far) / (breadth * far) if back.imag < 0 else 0.0
+        elsewhere = 2 * _student(miss, far) / far**2 + _student(back, stopped) / stopped**2 + 2 * risen
+        astray = VANISHING - math.expm1((self.locked_s - time_s) / WANDER_S) / 2
+        return ((1 - astray) * _student(miss, near) / near**2 + astray * elsewhere / 5) / math.tau
+
+    def move(self, shift: complex) -> None:
+        """The scenery has moved in the picture, and all that is placed against it goes along."""
+        self.scenery.move(shift)
+        self._locked_at += shift
+        self._shift += shift
+
+    def update(
+        self,
+        time_s: float,
+        expected: Prediction,
+        thumbnails: Sequence[Thumbnail],
+        matches: Sequence[Match],
+        peaks: Sequence[Candidate],
+    ) -> tuple[Hypothesis, float] | None:
+        """Returns the likeliest hypothesis and its probability."""
+        elapsed_s, shift = max(time_s - self.time_s, 1e-6), self._shift
+        parents = [
+            replace(each, position=each.position + shift + each.velocity * elapsed_s, origin=each.origin + shift)
+            for each in self.hypotheses
+        ]
+        looked = self.is_locked and any(each.shows(expected.position) for each in thumbnails)
+        hypotheses, continued = [], set()
+        for candidate in [*map(self._candidate, matches), *peaks]:
+            best = new = self._begun(candidate, expected, time_s, VANISHING if looked else 1, shift / elapsed_s)
+            for number, parent in enumerate(parents):
+                child = self._continued(parent, candidate, time_s)
+                if child.odds > UNSHOWN * parent.odds:
+                    continued.add(number)
+                    if child.odds > best.odds * UNSHOWN ** (best is new):
+                        best = child
+            hypotheses.append(replace(best, odds=max(best.odds, new.odds)) if best is not new else new)
+        for number, each in enumerate(parents):
+            if number not in continued:
+                shown = any(thumbnail.shows(each.position) for thumbnail in thumbnails)
+                hypotheses.append(replace(each, odds=each.odds * (UNSHOWN if shown else UNSEEN), match=None))
+        hypotheses.sort(key=lambda each: -each.odds)
+        self.hypotheses, self.time_s, self._shift = hypotheses[:MAX_HYPOTHESES], time_s, 0j
+        if self.usual_score > FIRST_SCORE:  # the longer it goes unseen, the more it may have changed
+            self.usual_score -= FORGETTING * min(elapsed_s, time_s - self.locked_s - elapsed_s)
+        if not hypotheses:
+            return None
+        best = hypotheses[0]
+        # A part of the likeliest thing is no rival to it, but a point has no parts.
+        whole = None if is_point(self.size) else best.match
+        rivals = [each for each in hypotheses[1:] if not (whole and whole.covers(each.position))]
+        probability = best.odds / (1 + best.odds + sum(each.odds for each in rivals))
+        if best.match and probability >= LOCK_PROBABILITY:
+            self._lock(best.match, matches)
+        return best, probability
+
+    def blending(self, match: Match) -> float:
+        """From 0 to 1: how likely a known look-alike is so near that the match is of both together."""
+        reach = abs(self.size) / 2
+        return min(self.scenery.density(match.position, EVEN_SCORE, reach) * math.tau * reach**2, 1)
+
+    def _candidate(self, match: Match) -> Candidate:
+        step = match.thumbnail.step
+        known = self.scenery.density(match.position, match.score, position_sigma(self.size) + step / 2)
+        return Candidate(match.position, math.exp(-match.score) / (CELL * step) ** 2 + known, match)
+
+    def _begun(
+        self, candidate: Candidate, expected: Prediction, time_s: float, hidden: float, scene_velocity: complex
+    ) -> Hypothesis:
+        """The hypothesis that the target has come straight here. `hidden` is the chance that it does not show."""
+        position, others, match = candidate
+        against = hidden * others / self.density(position, expected, time_s)
+        # Whatever hid the target, or was left behind by it, is near its course and may be a little like it.
+        even = self._even_score if self.is_locked else REGAIN_SHARE * self.usual_score
+        against += (
+            math.exp(even - match.score) * self._cell_area / (CELL * match.thumbnail.step) ** 2
+            if match
+            else 1 / MAX_PEAK_ODDS
+        )
+        unseen_s = time_s - self.locked_s + 1e-6
+        surge = (position - expected.position) / unseen_s
+        velocity, speed_sigma = (
+            expected.velocity - scene_velocity + surge * (1 if self.is_locked else 1.5),
+            abs(surge) + expected.sigma / unseen_s,
+        )
+        return Hypothesis(position, position, velocity, speed_sigma, 1 / against, (Sighting(time_s, position),), match)
+
+    def _continued(self, parent: Hypothesis, candidate: Candidate, time_s: float) -> Hypothesis:
+        """The hypothesis that the candidate is the same thing as `parent`, which has been carried on to this frame."""
+        position, others, match = candidate
+        miss, since_s = position - parent.position, time_s - parent.sightings[-1].time_s
+        noise, spread = 2 * position_sigma(self.size), parent.speed_sigma * since_s
+        velocity = parent.velocity + (1 - noise**2 / (spread**2 + 2 * noise**2)) * miss / since_s
+        # Scenery shows the same face in every frame, so only a thing that moves keeps bringing fresh evidence.
+        stillness, scale = _student(position - parent.origin, noise), math.hypot(noise, spread)
+        odds = parent.odds * _student(miss, scale) * noise / scale
+        if match:
+            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - STILL_DROP)
+            odds *= math.exp(min(-math.log(others * self._cell_area) - even, MAX_GAIN))
+        else:
+            odds = min(odds * math.exp((1 - stillness) * MAX_GAIN / 2), max(parent.odds, MAX_PEAK_ODDS))
+        return Hypothesis(
+            position,
+            parent.origin,
+            velocity,
+            (parent.speed_sigma + abs(miss) / since_s + abs(velocity) / 3) / 3,
+            odds,
+            (*parent.sightings[-5:], Sighting(time_s, position)),
+            match,
+            parent.looks + stillness * bool(match),
+        )
+
+    def _lock(self, match: Match, matches: Sequence[Match]) -> None:
+        self.hypotheses, self.locked_s, self._locked_at = [], self.time_s, match.position
+        self._cell_area = (CELL * match.thumbnail.step) ** 2
+        self.usual_score += (match.score - self.usual_score) / 10
+        if others := [each for each in matches if not match.covers(each.position, CELL * each.thumbnail.step)]:
+            positions, scores = np.array([each.position for each in others]), np.array([each.score for each in others])
+            self.scenery.look_alikes.note(positions, scores, self.time_s, 2 * position_sigma(self.size))
