@@ -41,7 +41,7 @@ from theodolite_sim.sensors import Mt9v034, Timing
 SIDE, RADIUS, TURN_S, FIELD_DEG, STEPS_PER_DEG = 12, 60, 6.0, 10.0, 1000.0
 AXIS = {"max_rate_deg_s": 90.0, "max_acceleration_deg_s2": 400.0, "travel_deg": [-80.0, 80.0]}
 AXIS |= {"steps_per_deg": STEPS_PER_DEG}
-MOUNT = {"driver": "steppers", "delay_s": 0.001, "first": AXIS, "second": AXIS}
+MOUNT = {"driver": "steppers", "delay_s": 0.001, "avoid_sun": False, "first": AXIS, "second": AXIS}
 POINTING = Pointing.model_validate({"station": {"format": 1, "camera": {"field_deg": FIELD_DEG}, "mount": MOUNT}})
 SETTLING_FRAMES = 30
 

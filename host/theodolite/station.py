@@ -95,6 +95,7 @@ class MountSettings(_Table):
     end_stops: bool = False
     delay_s: float = Field(default=0.02, ge=0, le=1)
     jog_deg_s: Positive | None = None
+    avoid_sun: bool = True
     first: Axis
     second: Axis
 
@@ -142,6 +143,15 @@ class Landmark(_Table):
     elevation_deg: Elevation
 
 
+class PowerUp(_Table):
+    """The signs by which a power-up of the mount can be known again. A station's is that of its alignment."""
+
+    utc_s: float
+    clock_us: int | None = None  # the counter of a board that drives the mount, at `utc_s`
+    axes_deg: Annotated[list[float], Two] | None = None  # the readings of any other mount
+    offsets_deg: Annotated[list[Turn], Two] = [0.0, 0.0]  # added to the readings, to give those of the alignment
+
+
 class Tracking(_Table):
     coast_s: float = Field(default=3.0, ge=0, le=60)
     search_s: float = Field(default=10.0, ge=0, le=600)
@@ -156,6 +166,12 @@ class Station(_Table):
     alignment: Alignment = Alignment()
     tracking: Tracking = Tracking()
     landmarks: list[Landmark] = []
+    power_up: PowerUp | None = None
+
+    @property
+    def avoids_sun(self) -> bool:
+        """False only if the file turns the cone off in so many words."""
+        return self.mount.avoid_sun and not (self.site and self.site.sun_keep_out_deg == 0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

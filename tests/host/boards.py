@@ -39,6 +39,20 @@ class Orbit:
         return picture
 
 
+class Turning(Orbit):
+    """The scene as a camera on the motors of `board` sees it."""
+
+    board = None
+
+    def __init__(self, steps_a_pixel, **orbit):
+        super().__init__(**orbit)
+        self.steps_a_pixel = steps_a_pixel
+
+    def position(self, *when):
+        first, second = self.board.motors.positions
+        return super().position(*when) - complex(first, -second) / self.steps_a_pixel
+
+
 def cable_to(sensor="mt9v034", scene=None, timer_ms=1, **board):
     return Cable(ModelBoard(SENSORS[sensor](scene or Orbit()), **board), PortError, timer_ms)
 

@@ -21,7 +21,7 @@ import aiohttp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.host.boards import Live, Orbit, cable_to
+from tests.host.boards import Live, Turning, cable_to
 from tests.host.operating import HEIGHT, SECOND, WIDTH, centre, luma, rows, run, write_folder
 from tests.host.rig import station
 from theodolite import InputError
@@ -352,7 +352,7 @@ def test_on_a_phone_either_way_up_the_picture_and_the_jog_pad_are_on_screen_toge
         assert page.locator("#picture").bounding_box()["height"] > 190
 
 
-class Pair(Orbit):
+class Pair(Turning):
     """A rocket that stands in the middle, and a second object."""
 
     def __call__(self, *when):
@@ -365,8 +365,10 @@ class Operated:
     """A model board with motors and a launch cue, behind a console. It runs only within `until`."""
 
     def __init__(self, page, stack):
-        pointing = Pointing(station=station(mount={"delay_s": 0.001}), launch=(20, 300))
-        self.page, self.live = page, Live(cable_to(scene=Pair(radius=0)), pointing=pointing, exposure_ms=2)
+        pointing = Pointing(station=station(mount={"delay_s": 0.001}), launch=(20, 300), aligned=True)
+        cable = cable_to(scene=(scene := Pair(steps_a_pixel=6.25, radius=0)))
+        scene.board = cable.board
+        self.page, self.live = page, Live(cable, pointing=pointing, exposure_ms=2)
         live, wanted = self.live, Destinations(console=True, listen=ANY_PORT, recording=True)
         outputs = stack.enter_context(Outputs(wanted, live.session, live=True, health=live.source.counts))
         live.mount = stack.enter_context(open_mount(pointing.station, live.source.clock, live.source.write))

@@ -6,7 +6,7 @@ import pytest
 from skyfield.api import load, wgs84
 from skyfield.earthlib import refract
 
-from tests.host.rig import Rig, apart_deg, station
+from tests.host.rig import NOON_S, SITE, SUN, Rig, apart_deg, station, still, sun_distance, table
 from theodolite.control.optics import Autofocus
 from theodolite.motion import Prediction, Sighting
 from theodolite.motion.imm import ImmFilter
@@ -20,14 +20,6 @@ from theodolite.station import Site
 from theodolite_sim.range.camera import Lens
 from theodolite_sim.range.flights import Satellite
 from theodolite_sim.range.head import Mechanics, bearing, unit
-
-SITE = {"latitude_deg": 45.0, "longitude_deg": 0.0}
-NOON_S = datetime(2030, 3, 20, 12, 7, 30, tzinfo=UTC).timestamp()  # the equinox: the sun is due south, 45 degrees up
-SUN = unit(180, 45)
-
-
-def still(azimuth=20, elevation=20):
-    return lambda t: unit(azimuth, elevation)
 
 
 def overhead(miss_deg, rate_deg_s, after_s):
@@ -87,7 +79,7 @@ def test_the_prediction_moves_with_the_mounts_commanded_path():
     expected = rig.track.motion.predict(rig.time_s + 1 / 60)
     rig.run(2 / 60, jog=(1, 0))
     row = rig.rows[-1][0]
-    assert abs(expected.position - complex(row.x, row.y)) < 2 and expected.velocity.real == pytest.approx(-600, abs=30)
+    assert abs(expected.position - complex(row.x, row.y)) < 2 and expected.velocity.real == pytest.approx(-1800, abs=90)
 
 
 def test_an_early_position_steers_at_once_and_is_not_kept():
@@ -176,15 +168,6 @@ def test_with_a_site_nothing_moves_until_the_time_is_known():
     rig = Rig(still(), station(site=SITE), facing=unit(22, 21))
     rig.run(2)
     assert set(rig.rates) == {(0, 0)} and "time is not known" in rig.pointer.safety.fault
-
-
-def sun_distance(rig):
-    return min(apart_deg(boresight, SUN) for boresight in rig.boresights)
-
-
-def table(*rows):
-    times, azimuths, elevations = map(list, zip(*rows, strict=True))
-    return {"in_utc": False, "times": times, "azimuths": azimuths, "elevations": elevations}
 
 
 def test_a_target_is_not_followed_through_the_sun():

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.host.boards import Live, Orbit, cable_to
+from tests.host.boards import Live, Orbit, Turning, cable_to
 from theodolite.board.source import BoardSource
 from theodolite.cli import main
 from theodolite.errors import InputError
@@ -335,15 +335,11 @@ def test_the_boards_motors_centre_the_target_and_stop_when_it_is_reset():
         "travel_deg": [-80.0, 80.0],
         "steps_per_deg": 640.0,
     }
-    mount = {"driver": "steppers", "delay_s": 0.001, "first": axis, "second": axis}
+    mount = {"driver": "steppers", "delay_s": 0.001, "avoid_sun": False, "first": axis, "second": axis}
     pointing = Pointing(station={"format": 1, "camera": {"field_deg": 10.0}, "mount": mount})
 
-    class Turning(Orbit):
-        def position(self, *when):
-            first, second = cable.board.motors.positions
-            return super().position(*when) - complex(first, -second) / 20
-
-    cable = cable_to(scene=Turning())
+    cable = cable_to(scene=(scene := Turning(steps_a_pixel=20)))
+    scene.board = cable.board
     live = Live(cable, mode="320x240", pointing=pointing)
     with open_mount(pointing.station, live.source.clock, live.source.write) as live.mount:
         stats, sent = Stats(), bytearray()

@@ -45,7 +45,7 @@ def test_a_person_covers_the_rocket_and_has_gone_by_lift_off():
 
 def test_the_second_click_comes_once_on_the_rocket_just_before_lift_off():
     source = Simulation(RocketLaunch(5, event="click"), Options())
-    source.scenario.flight.launch_s = 0.3
+    source.scenario.flight.launch_s, source.session.mount_loop.pose.proved = 0.3, True
     events = []
     Loop(source, source.session, [lambda event, _: events.append(event)], frames_left=24).run()
     (click,) = (each for each in events if isinstance(each, Action) and each.name == "pick")

@@ -90,7 +90,7 @@ def test_a_wrong_cue_is_refused_with_its_line(tmp_path, text, message):
 def test_a_tle_is_checked_and_survives_a_recording(tmp_path):
     one, two = Satellite(0, 1).elements
     path = written(tmp_path, f"ISS (ZARYA)  \r\n{one}  \r\n{two}\r\n\r\n", "utf-8-sig")
-    setup = Setup(640, 480, pointing=pointing("--station", SAMPLE, "--cue", path))
+    setup = Setup(640, 480, pointing=pointing("--station", SAMPLE, "--cue", path, "--aligned"))
     values = json.loads(json.dumps(setup.to_json()))
     assert values["pointing"]["cue"] == {"tle": [one, two]} and Session(Setup.from_json(values)).tracker.finder
     for text, message in (

@@ -124,6 +124,11 @@ class BoardSource:
     def sent_bytes(self) -> int:
         return self.link.sent_bytes
 
+    def clock_reading(self) -> tuple[float, int]:
+        """Returns a recent Unix time, and what the board's counter read then."""
+        link = self.link
+        return link.clock.utc(link.port.utc() - link.port.now()).utc_s, link.clock.counter
+
     def counts(self) -> dict[str, float]:
         faults = {name: self.faults[name] for name in FAULTS}
         return faults | {

@@ -2,18 +2,21 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-from theodolite.calibration.fit import Fit, fit
+from theodolite.calibration.confirm import offsets, prove_and_sight
+from theodolite.calibration.fit import fit
 from theodolite.calibration.north import align
 from theodolite.calibration.routine import move_and_log
 from theodolite.calibration.saving import save
 from theodolite.errors import InputError
+from theodolite.run.alignment import power_up_now
 from theodolite.run.live import LiveRequest, open_live
+from theodolite.session.loop import Loop
 from theodolite.sky import Pair, astronomy
-from theodolite.sky.chart import angles
+from theodolite.sky.chart import angles, direction, nearest_turn
 from theodolite.sky.refraction import FAR_M, Air
-from theodolite.station import Landmark, Station
+from theodolite.station import Landmark, PowerUp, Station
 
 
 class Reference(NamedTuple):
@@ -36,14 +39,43 @@ def _check(path: Path, station: Station, reference: Reference) -> None:
         raise InputError(f"{path}: its folder cannot be written")
 
 
-def _landmark(reference: Reference, found: Fit, utc_offset_s: float | None) -> Landmark:
-    site, known, distance_m = found.station.site, reference.landmark, found.station.tracking.distance_m
+def _appears_at(reference: Reference, station: Station, time_s: float, utc_offset_s: float | None) -> complex:
+    site, known, distance_m = station.site, reference.landmark, station.tracking.distance_m
     if star := reference.star:
         assert site and utc_offset_s is not None  # with a site, nothing moves until the time is known
-        known, distance_m = angles(astronomy.star(site, found.time_s + utc_offset_s, 15 * star[0], star[1])), FAR_M
-    assert known
-    azimuth, elevation = angles(Air(site, distance_m).apparent(*known))
-    return Landmark(axes_deg=list(found.axes_deg), azimuth_deg=azimuth, elevation_deg=elevation)
+        known, distance_m = angles(astronomy.star(site, time_s + utc_offset_s, 15 * star[0], star[1])), FAR_M
+    if not known:
+        return direction(station.landmarks[0].azimuth_deg, station.landmarks[0].elevation_deg)
+    return Air(site, distance_m).apparent(*known)
+
+
+def _power_up(loop: Loop, more_deg: Pair = (0.0, 0.0)) -> PowerUp:
+    """Describes the present power-up. `more_deg` is added to the offsets that the run began with."""
+    pointing, mount_loop = loop.session.setup.pointing, loop.session.mount_loop
+    assert pointing and mount_loop and mount_loop.pose.reading
+    reading = mount_loop.pose.reading
+    raw = [angle - offset for angle, offset in zip(reading.axes_deg, pointing.offsets_deg, strict=True)]
+    total = [nearest_turn(sum(each), 0) for each in zip(pointing.offsets_deg, more_deg, strict=True)]
+    return power_up_now(pointing.station, cast(Any, loop.source), raw).model_copy(update={"offsets_deg": total})
+
+
+def confirm(path: Path, request: LiveRequest, reference: Reference) -> list[str]:
+    """Renews the alignment in the station file at `path`, for the mount's present power-up."""
+    assert request.pointing
+    station = request.pointing.station
+    _check(path, station, reference)
+    if not station.landmarks:
+        raise InputError(f"{path}: has no alignment to confirm; calibrate with a --landmark or a --star first")
+    with open_live(request) as loop:
+        seen = prove_and_sight(loop, patient=request.destinations.console)
+        assert loop.session.mount_loop
+        pose, row = loop.session.mount_loop.pose, seen.rows[0]
+        time_s = pose.exposed_s(row.time_s, row.y)
+        place = _appears_at(reference, station, time_s, seen.utc_s and seen.utc_s - seen.time_s)
+        more_deg = offsets(pose, time_s, complex(row.x, row.y), place)
+        power_up = _power_up(loop, more_deg)
+    save(path, station, station.model_copy(update={"power_up": power_up}))
+    return ["the alignment is confirmed; the axes were off by {:.3f} and {:.3f} degrees".format(*more_deg)]
 
 
 def calibrate(path: Path, request: LiveRequest, reference: Reference) -> list[str]:
@@ -52,13 +84,20 @@ def calibrate(path: Path, request: LiveRequest, reference: Reference) -> list[st
     station = request.pointing.station
     _check(path, station, reference)
     with open_live(request) as loop:
+        assert loop.session.mount_loop
+        pose = loop.session.mount_loop.pose
+        if reference.add and not pose.aligned:
+            raise InputError("the earlier landmarks are of another power-up; run --confirm first, or leave out --add")
         log = move_and_log(loop, patient=request.destinations.console)
-    assert loop.session.mount_loop
-    pose = loop.session.mount_loop.pose
+        power_up = _power_up(loop)
     found = fit(log, station, pose.width, pose.height, pose.exposure_s)
     calibrated, notes = found.station, [f"the fit is within {found.residual:.2f} pixels rms"]
+    if pose.aligned or reference.landmark or reference.star:
+        calibrated = calibrated.model_copy(update={"power_up": power_up})
     if reference.landmark or reference.star:
-        landmarks = [*(station.landmarks if reference.add else ()), _landmark(reference, found, log.utc_offset_s)]
+        azimuth, elevation = angles(_appears_at(reference, station, found.time_s, log.utc_offset_s))
+        newest = Landmark(axes_deg=list(found.axes_deg), azimuth_deg=azimuth, elevation_deg=elevation)
+        landmarks = [*(station.landmarks if reference.add else ()), newest]
         alignment, residual = align(calibrated, landmarks)
         calibrated = calibrated.model_copy(update={"alignment": alignment, "landmarks": landmarks})
         several = f"{len(landmarks)} landmarks agree within {residual:.4f} degrees rms"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares, minimize_scalar
 
 from theodolite.calibration.routine import Log
+from theodolite.control.diagnosis import wrong_direction
 from theodolite.errors import InputError
 from theodolite.mounts import SILENCE_S, Pair
 from theodolite.mounts.axis_path import AxisPath
@@ -21,6 +22,7 @@ SAMPLES = 250
 MAX_RESIDUAL, MIN_SWING = 0.01, 0.1  # of the picture's width
 MAX_DELAY_S, MAX_RATE_ERROR = 0.6, 0.3
 LOOK_AHEAD_S = 1.0
+SKY_DRIVERS = "alpaca", "indi"  # their readings are sky angles, which no wrong wire can turn round
 
 
 class Fit(NamedTuple):
@@ -88,6 +90,19 @@ def _delay(log: Log, station: Station) -> float:
     return float(delay_s)
 
 
+def _check_directions(told: Pose, found: Pose) -> None:
+    """A backwards axis fits as well as a mirror does, so the file must already say which way round the picture is."""
+    if told.station.mount.driver not in SKY_DRIVERS:
+        middle = complex(told.width, told.height) / 2
+        first, second = (
+            (found.lens().pixel(ray) - middle) / (told.lens().pixel(ray) - middle) for ray in (1e-4, 1e-4j)
+        )
+        if cause := wrong_direction((first, second)):
+            camera = found.station.camera
+            lens = f"mirrored = {str(camera.mirrored).lower()} and rotation_deg = {camera.rotation_deg:.0f}"
+            raise InputError(f"{cause}. If a jog moves the mount the right way on both axes, set {lens}")
+
+
 def fit(log: Log, station: Station, width: int, height: int, exposure_s: float) -> Fit:
     if any((reading.optics.zoom or 0) > 0.01 for reading in log.readings):
         raise InputError("zoom out fully before calibrating")
@@ -117,6 +132,7 @@ def fit(log: Log, station: Station, width: int, height: int, exposure_s: float) 
     if residual > MAX_RESIDUAL * width:
         raise InputError(f"the fit is {residual:.1f} pixels off; check that the object is fixed, and steps_per_deg")
     pose = pose_of(found.x.tolist(), mirrored)
+    _check_directions(Pose(station, width, height), pose)
     _, place, time_s = _follow(log, pose)
     mount = pose.station.mount.model_copy(update={"delay_s": delay_s})
     return Fit(pose.station.model_copy(update={"mount": mount}), residual, pose.gimbal.axes(place), time_s)

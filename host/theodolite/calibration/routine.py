@@ -27,8 +27,8 @@ class Log:
     utc_offset_s: float | None = None
 
 
-class _Finished(Exception):
-    pass
+class Finished(Exception):
+    """Ends the loop from an observer."""
 
 
 class _Routine:
@@ -59,7 +59,7 @@ class _Routine:
                 row.locked
                 and pointer.safety.engaged
                 and pointer.pose.reading
-                and (self._script or pointer.mode == "holding")
+                and (self._script or pointer.mode not in ("jogging", "stopped"))
             ):
                 self._script = self._script or self._moves()
                 if row.state == State.TRACKING.name.lower() or not log.sightings:
@@ -71,7 +71,7 @@ class _Routine:
             elif self._now_s - log.sightings[-1].time_s > LOST_S:
                 raise InputError("the object was lost; choose one that stands out, and check camera.field_deg")
             elif (jog := next(self._script, None)) is None:
-                raise _Finished
+                raise Finished
             else:
                 self._actions.put(Action(0.0, "jog", jog))
 
@@ -111,7 +111,7 @@ def move_and_log(loop: Loop, patient: bool) -> Log:
     assert loop.actions
     routine = _Routine(loop.session, loop.actions, patient)
     loop.observers = [*loop.observers, routine]
-    with suppress(_Finished):
+    with suppress(Finished):
         loop.run()
         raise InputError("the pictures ended before the calibration did")
     return routine.log

@@ -37,7 +37,10 @@ def _update(table: Any, old: dict[str, Any], new: dict[str, Any], prefix: str = 
 def save(path: Path, old: Station, new: Station) -> list[str]:
     """Returns the settings that changed. The file is replaced whole or not at all."""
     document = tomlkit.parse(read_text(path, MAX_BYTES))
-    changes = list(_update(document, old.model_dump(), new.model_dump()))
+    before, after = (each.model_dump(exclude={"power_up"}) for each in (old, new))
+    changes = list(_update(document, before, after))
+    if new.power_up and new.power_up != old.power_up:
+        document["power_up"] = _rounded(new.power_up.model_dump(exclude_none=True))
     checked_station(document.unwrap(), "the calibration")
     path = path.resolve()
     draft = path.with_name(f".{path.name}.new")

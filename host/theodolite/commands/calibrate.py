@@ -18,23 +18,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--landmark", type=numbers("AZIMUTH,ELEVATION"), metavar="AZIMUTH,ELEVATION", help="of the object, in degrees"
     )
     known("--star", type=numbers("HOURS,DEGREES"), metavar="HOURS,DEGREES", help="the object's J2000 place")
-    add("--add", action="store_true", help="keep the earlier landmarks: the tripod has not moved since")
+    again = parser.add_mutually_exclusive_group().add_argument
+    again("--add", action="store_true", help="keep the earlier landmarks: the tripod has not moved since")
+    text = "only confirm the alignment after a power cycle, on the first landmark unless another is given"
+    again("--confirm", action="store_true", help=text)
     add_choices(parser)
     add_camera(parser)
     add_outputs(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from theodolite.calibration.command import Reference, calibrate
+    from theodolite.calibration.command import Reference, calibrate, confirm
     from theodolite.run.live import LiveRequest
     from theodolite.station import load_station
     from theodolite.tracking.pointing import Pointing
 
-    pointing, destinations = Pointing(station=load_station(args.station), calibrating=True), outputs_from(args)
+    pointing = Pointing(station=load_station(args.station), calibrating=not args.confirm)
+    destinations, work = outputs_from(args), confirm if args.confirm else calibrate
     if not (destinations.console or (args.engage and (args.targets or args.template))):
         raise InputError("give --console, or else --engage and the object's --box or --point")
     inputs = args.station, args.template
     request = LiveRequest(
         camera_from(args), args.targets or [], options_from(args), destinations, pointing, args.engage, inputs
     )
-    print(*calibrate(args.station, request, Reference(args.landmark, args.star, args.add)), sep="\n")
+    print(*work(args.station, request, Reference(args.landmark, args.star, args.add)), sep="\n")

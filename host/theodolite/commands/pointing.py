@@ -48,13 +48,15 @@ def add_pointing(parser: argparse.ArgumentParser) -> None:
     text = "when the target vanishes on its pad, climb as a rocket would, from its g or its flight table"
     add("--launch", type=_launch, metavar="G|FILE,METRES", help=text)
     add("--engage", action="store_true", help="let the mount move from the start, without the console's button")
+    text = "vouch that the mount reads as it did when it was aligned, as when it has been powered on its marks"
+    add("--aligned", action="store_true", help=text)
 
 
 def pointing_from(args: argparse.Namespace) -> "Pointing | None":
     """Returns None without a station."""
     if not args.station:
-        if args.cue or args.launch or args.engage:
-            raise InputError("--cue, --launch and --engage need a --station")
+        if args.cue or args.launch or args.engage or args.aligned:
+            raise InputError("--cue, --launch, --engage and --aligned need a --station")
         return None
     from theodolite.sky.cues import load_cue, make_cue
     from theodolite.station import load_station
@@ -63,4 +65,4 @@ def pointing_from(args: argparse.Namespace) -> "Pointing | None":
     station, cue = load_station(args.station), args.cue and load_cue(args.cue)
     if cue:
         make_cue(cue, station.site)
-    return Pointing(station=station, cue=cue, launch=args.launch and _launch_cue(*args.launch))
+    return Pointing(station=station, cue=cue, launch=args.launch and _launch_cue(*args.launch), aligned=args.aligned)

@@ -15,6 +15,7 @@ from theodolite.sky import astronomy
 from theodolite.sky.chart import Rotation, separation_deg
 
 SUN_MARGIN_DEG = 1.0  # outside the cone, for the sun's own motion, refraction and the steps of the check
+GLARE_DEG = 5.0  # the least that the sun is kept beyond the corners of the picture
 SKIRT_DEG = 1.0  # a path runs this much further out again
 ROUND_DEG = 20.0  # how far round the cone a detour aims at a time
 SUN_SET_DEG = 95.0  # from the zenith
@@ -39,13 +40,19 @@ class Limits:
         self._pose = pose
         self.utc_offset_s: float | None = None  # the Unix time when the device's clock read 0
         self._sun: complex | None = None
-        self._cone_deg = (pose.station.site.sun_keep_out_deg if pose.station.site else 0) + SUN_MARGIN_DEG
+        self.sun_is_up = False  # and is to be avoided
+        self._cone_deg, self._corrections = 0.0, -1
 
     def place_sun(self, now_s: float) -> None:
-        site = self._pose.station.site
-        if site and site.sun_keep_out_deg and self.utc_offset_s is not None:
+        """Without an alignment nobody knows where the cone is, so there is none."""
+        pose, site = self._pose, self._pose.station.site
+        if site and pose.station.avoids_sun and self.utc_offset_s is not None:
+            if self._corrections != pose.corrections:
+                self._cone_deg = max(site.sun_keep_out_deg, pose.widest_corner_deg + GLARE_DEG) + SUN_MARGIN_DEG
+                self._corrections = pose.corrections
             sun = astronomy.sun(site, now_s + self.utc_offset_s)
-            self._sun = sun if separation_deg(sun, 0j) < SUN_SET_DEG else None
+            self.sun_is_up = separation_deg(sun, 0j) < SUN_SET_DEG
+            self._sun = sun if self.sun_is_up and pose.aligned else None
 
     def skirt(self, boresight: complex, place: complex) -> complex:
         """Returns where to aim for `place`: at it, at the cone's rim if it is inside, or round the cone if it is

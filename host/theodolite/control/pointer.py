@@ -6,8 +6,10 @@ from theodolite.control.aiming import aim
 from theodolite.control.jog import Jog
 from theodolite.control.limits import Limits
 from theodolite.control.optics import OpticsControl
+from theodolite.control.proof import Proof
 from theodolite.control.safety import Safety
 from theodolite.control.steering import Steering
+from theodolite.control.supervisor import Supervisor
 from theodolite.motion.bounds import clamp
 from theodolite.mounts import SILENCE_S, Command
 from theodolite.mounts.pose import Pose
@@ -26,20 +28,25 @@ MODES = {
     Status.SEARCHING: "searching",
     Status.LOST: "holding",
 }
+NOT_ALIGNED = "not aligned"
 
 
 class Pointer:
     """A command takes two calls, `prepare` and then `steer`. Times are on the device's clock.
 
-    `Safety` says whether to move, a jog or the track gives the rates, and `Limits` has the last word on them.
+    `Safety` and the `Supervisor` say whether to move. A jog, the proof or the track gives the rates, and `Limits` has
+    the last word on them.
     """
 
     def __init__(self, pose: Pose, cue: Cueing | None) -> None:
         self.pose, self.safety = pose, Safety(pose, cue)
-        self.mode = "stopped"  # for display: "stopped", "jogging", or one of `MODES`
+        self.mode = "stopped"  # for display: "stopped", "jogging", "proving", `NOT_ALIGNED`, or one of `MODES`
+        self.supervisor = Supervisor(pose)
+        self._proof = Proof(pose, self.supervisor, cued=cue is not None)
         self.period_s = MIN_PERIOD_S  # the longest recent time between commands
         self._jog, self._steering, self._limits, self._optics = Jog(), Steering(pose), Limits(pose), OpticsControl(pose)
         self._prepared_s, self._elapsed_s = math.nan, 0.0
+        self._automatic = False
 
     @property
     def jog_deg_s(self) -> float:
@@ -62,27 +69,52 @@ class Pointer:
         if self.safety.engaged:
             self._jog.press(now_s, x, y)
 
-    def prepare(self, now_s: float) -> bool:
-        """Checks for faults, and returns whether the coming command will follow the track."""
+    def prepare(self, now_s: float, pictured: bool = True) -> bool:
+        """Checks for faults, and returns whether the coming command may go by the track.
+
+        Unless the camera has `pictured` something lately, only a jog moves the mount.
+        """
         self._elapsed_s = 0.0 if math.isnan(self._prepared_s) else clamp(now_s - self._prepared_s, 0, SILENCE_S)
         self._prepared_s, self.period_s = now_s, max(self._elapsed_s, PERIOD_MEMORY * self.period_s, MIN_PERIOD_S)
         self.safety.check(now_s)
         if not self.safety.engaged:
             self._jog.cancel()
-        return self.safety.may_move and not self._jog.active(now_s)
+        self._automatic = self.safety.may_move and pictured and not self._jog.active(now_s)
+        return self._automatic
 
     def steer(self, now_s: float, track: TrackStatement) -> Command:
         command, self.mode = Command(), "stopped"
+        self._limits.place_sun(now_s)
+        if not self._automatic:
+            self._proof.interrupt(now_s)
+        elif cause := self._supervise(now_s, track):
+            self.pose.proved = False
+            self.safety.trip(cause)
         if self.safety.may_move and self.pose.reading:
-            self._limits.place_sun(now_s)
-            jogging = self._jog.active(now_s)
-            self.mode = "jogging" if jogging else MODES[track.status]
-            rates = self._jog.rates(self.jog_deg_s) if jogging else self._follow(now_s, track)
-            searching = track.status is Status.SEARCHING and not jogging
-            optics = self._optics.goals(self.pose.reading.optics, self._elapsed_s, track.seen, searching)
+            self.mode, rates = self._choose(now_s, track)
+            seen = track.seen if self.pose.proved else None
+            searching = self.mode == MODES[Status.SEARCHING]
+            optics = self._optics.goals(self.pose.reading.optics, self._elapsed_s, seen, searching)
             command = Command(self._limits.apply(now_s, rates), optics, engaged=True)
         self.pose.command(now_s, command.rates_deg_s)
         return command
+
+    def _supervise(self, now_s: float, track: TrackStatement) -> str:
+        if not self.pose.proved:
+            return self._proof.check(now_s, track)
+        return self.supervisor.watch(now_s, track.samples, track.status is Status.HELD)
+
+    def _choose(self, now_s: float, track: TrackStatement) -> tuple[str, Pair]:
+        """Returns the mode and the rates."""
+        if self._jog.active(now_s):
+            return "jogging", self._jog.rates(self.jog_deg_s)
+        if not self._automatic:
+            return MODES[Status.LOST], (0.0, 0.0)
+        if not self.pose.proved and (rates := self._proof.rates(now_s, track)):
+            return "proving", rates
+        if self._limits.sun_is_up and not self.pose.aligned:
+            return NOT_ALIGNED, (0.0, 0.0)
+        return MODES[track.status], self._follow(now_s, track)
 
     def _follow(self, now_s: float, statement: TrackStatement) -> Pair:
         path, boresight = aim(statement, self.pose.field_deg), self.pose.boresight(now_s)

@@ -2,11 +2,14 @@
 
 import math
 
+from theodolite.control.diagnosis import disobeys
 from theodolite.mounts.pose import Pose
 from theodolite.tracking.cueing import Cueing
 
 STALE_S = 1.5  # without a reading
 STRAY_DEG, STRAY_S = 1.0, 0.15  # an axis may be off its commanded path by this much, and this long at its top rate
+
+NO_SITE = "the sun cannot be avoided without a [site]; give one, or set `avoid_sun = false` under [mount]"
 
 
 class Safety:
@@ -26,6 +29,9 @@ class Safety:
     def stop(self) -> None:
         self.engaged = False
 
+    def trip(self, fault: str) -> None:
+        self.engaged, self.fault = False, fault
+
     @property
     def starting(self) -> bool:
         """True between `engage` and the first `check`."""
@@ -42,21 +48,23 @@ class Safety:
             for path in self._pose.paths:
                 path.stray_deg = 0.0
         if self.engaged and (fault := self._find_fault(now_s)):
-            self.engaged, self.fault = False, fault
+            self.trip(fault)
 
     @property
     def _has_time(self) -> bool:
         return self.knows_utc or not self._needs_utc
 
     def _find_fault(self, now_s: float) -> str:
-        reading = self._pose.reading
+        reading, station = self._pose.reading, self._pose.station
+        if station.avoids_sun and not station.site:
+            return NO_SITE
         if reading and reading.fault and reading.now_s > self._engaged_s:
             return reading.fault
         if now_s - max(reading.now_s if reading else -math.inf, self._engaged_s) > STALE_S:
             return "the mount does not report its angles"
         if not self._has_time:
             return "the time is not known" if now_s - self._engaged_s > STALE_S else ""
-        for name, path in zip(("first", "second"), self._pose.paths, strict=True):
+        for axis, path in enumerate(self._pose.paths):
             if abs(path.stray_deg) > STRAY_DEG + STRAY_S * path.axis.max_rate_deg_s:
-                return f"the {name} axis does not follow its commands: it is blocked, or `reversed` or a rate is wrong"
+                return disobeys(axis)
         return self._cue.problem(now_s) if self._cue and now_s == self._engaged_s else ""

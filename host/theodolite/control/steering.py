@@ -7,6 +7,7 @@ from theodolite.motion.bounds import clamp
 from theodolite.mounts import Pair
 from theodolite.mounts.pose import Pose
 from theodolite.sky.chart import Path, angles, nearest_turn
+from theodolite.station import MountSettings
 
 BRAKING_SHARE = 0.7  # of an axis's acceleration; the rest is for the target's
 MIN_REACTION_S = 0.01
@@ -23,7 +24,11 @@ def stoppable(distance: float, acceleration: float, reaction_s: float) -> float:
 
 class Steering:
     def __init__(self, pose: Pose) -> None:
-        self._pose, self._mount = pose, pose.station.mount
+        self._pose = pose
+
+    @property
+    def _mount(self) -> MountSettings:
+        return self._pose.station.mount
 
     def rates(self, now_s: float, path: Path, period_s: float) -> Pair:
         """Returns the rates for a command that is sent now, and holds for `period_s`."""

@@ -10,12 +10,12 @@ MoreColumns = Callable[[int, int], Mapping[str, float]]  # for a frame and a tar
 
 
 def rows_of(tracked: Tracked, setup: Setup, more: MoreColumns | None = None) -> list[Row]:
-    columns, utc = COLUMNS + (ANGLES if setup.pointing else ()), {}
-    if tracked.utc_s is not None or setup.live:
-        utc["utc"] = None if tracked.utc_s is None else utc_text(tracked.utc_s)
+    columns = COLUMNS + (ANGLES if setup.pointing else ())
+    utcs: list[Row] = [{"utc": utc_text(utc_s)} for utc_s in tracked.exposed_utc_s]
+    utcs = utcs or [{"utc": None} if setup.live else {}] * len(tracked.rows)
     return [
         rounded(
             {name: getattr(row, name) for name in columns} | dict(more(row.frame, row.target) if more else {}) | utc
         )
-        for row in tracked.rows
+        for row, utc in zip(tracked.rows, utcs, strict=True)
     ]

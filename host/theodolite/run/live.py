@@ -8,15 +8,18 @@ from typing import NamedTuple
 from theodolite.board.port import SerialPort
 from theodolite.board.source import BoardSource
 from theodolite.errors import InputError
+from theodolite.mounts import Command
 from theodolite.mounts.opening import open_mount
 from theodolite.options import CameraChoice, CameraOptions, Options
 from theodolite.outputs import Destinations
 from theodolite.outputs.failures import say
+from theodolite.run.alignment import UNCONFIRMED, carried_over
 from theodolite.run.outputs import Outputs
 from theodolite.run.sessions import open_session
 from theodolite.run.webcam import Webcam
-from theodolite.session.events import Action
+from theodolite.session.events import Action, Notice
 from theodolite.session.loop import Loop
+from theodolite.station import BOARD_DRIVERS
 from theodolite.tracking.pointing import Pointing
 
 
@@ -48,6 +51,13 @@ def open_live(request: LiveRequest, unattended: bool = False) -> Iterator[Loop]:
     pointing = request.pointing
     with ExitStack() as stack:
         camera = stack.enter_context(open_camera(request.camera))
+        mounted, mount = stack.enter_context(ExitStack()), None
+        if pointing:
+            mount = mounted.enter_context(open_mount(pointing.station, camera.clock, camera.write))
+            if carried := carried_over(pointing, camera, mount):
+                pointing = carried
+                if pointing.station.mount.driver in BOARD_DRIVERS:
+                    mount.send(Command(engaged=True))  # motors that are let go lose their places
         session = open_session(camera.setup(request.targets, request.options, unattended, pointing))
         say(f"{camera.name}: {session.setup.width}x{session.setup.height} at {camera.fps:.1f} frames/s")
         picture = (lambda: camera.picture) if isinstance(camera, Webcam) else None
@@ -62,7 +72,7 @@ def open_live(request: LiveRequest, unattended: bool = False) -> Iterator[Loop]:
         )
         stack.enter_context(outputs)
         stack.callback(lambda: say(_faults(session.counts() | camera.faults)))
-        mount = stack.enter_context(open_mount(pointing.station, camera.clock, camera.write)) if pointing else None
+        stack.push(mounted.pop_all())  # so that the mount is stopped first
         if request.engage:
             outputs.actions.put(Action(0.0, "engage"))
         yield Loop(camera, session, [outputs], mount, outputs.actions, stats=outputs.stats)
@@ -73,6 +83,8 @@ def run_live(request: LiveRequest, frames: int | None) -> None:
     unattended = not (request.targets or request.options.template or cued or request.destinations.console)
     with open_live(request, unattended) as loop:
         loop.frames_left = frames
+        if loop.session.setup.pointing and not loop.session.setup.pointing.aligned:
+            loop.handle(Notice(0.0, UNCONFIRMED))
         loop.run()
 
 

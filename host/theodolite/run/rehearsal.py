@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from theodolite.control.diagnosis import MAX_TURN_DEG
+from theodolite.outputs.failures import say
 from theodolite.sky import astronomy
-from theodolite.sky.chart import direction, separation_deg
+from theodolite.sky.chart import direction, nearest_turn, separation_deg
 from theodolite.sky.flight_table import FlightTable
 from theodolite.station import BOARD_DRIVERS, Axis, Site, Station
 from theodolite.tracking.pointing import Pointing
@@ -81,6 +83,22 @@ def _daytime_s(site: Site, scenario: Scenario) -> float:
     return max((EQUINOX_S + 3600 * hour for hour in range(24)), key=merit)
 
 
+def _unconfirmable(told: Station, actual: Station, cued: bool) -> str:
+    """Returns the setting, if any, for which `calibrate --confirm` would not have given this alignment.
+
+    Without a cue, a wrong direction is left for the run's own proving move to find.
+    """
+    turn_deg = nearest_turn(told.camera.rotation_deg - actual.camera.rotation_deg, 0)
+    differs = {
+        "alignment": told.alignment != actual.alignment,
+        "mount.first.reversed": cued and told.mount.first.reversed != actual.mount.first.reversed,
+        "mount.second.reversed": cued and told.mount.second.reversed != actual.mount.second.reversed,
+        "camera.mirrored": cued and told.camera.mirrored != actual.camera.mirrored,
+        "camera.rotation_deg": cued and abs(turn_deg) > MAX_TURN_DEG,
+    }
+    return next((name for name, wrong in differs.items() if wrong), "")
+
+
 def rehearse(
     make: Callable[..., Scenario], told: Station | None, actual: Station | None, fps: float
 ) -> tuple[Scenario, Pointing]:
@@ -88,11 +106,13 @@ def rehearse(
     if actual and not told:
         told = Pointing(**make().pointing()).station
     scenario = make(hardware=hardware_for(told, actual or told)) if told else make()
-    scenario.fps, pointing = fps, Pointing(**scenario.pointing())
+    scenario.fps, values = fps, scenario.pointing()
     if not told:
-        return scenario, pointing
+        return scenario, Pointing(**values)
     if scenario.utc_s is not None:  # a satellite passes over its own site, at its own time
-        told = told.model_copy(update={"site": pointing.station.site})
+        told = told.model_copy(update={"site": Site(**values["station"]["site"])})
     elif told.site:
         scenario.utc_s = _daytime_s(told.site, scenario)
-    return scenario, pointing.model_copy(update={"station": told})
+    if wrong := _unconfirmable(told, actual or told, cued="cue" in values):
+        say(f"the actual `{wrong}` differs, so the mount is not aligned: it gives no angles and follows no cue")
+    return scenario, Pointing.model_validate(values | {"station": told, "aligned": not wrong})

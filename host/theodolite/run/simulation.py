@@ -27,6 +27,7 @@ from theodolite_sim.range.scenario import Scenario, Truth
 from theodolite_sim.scenes import HEIGHT, WIDTH
 
 COUNTDOWN_S = 2.0
+SETTLE_S, MAX_HOLD_S = 0.3, 8.0
 TRUE_COLUMNS = "true_x", "true_y", "true_azimuth_deg", "true_elevation_deg"
 BORESIGHT_COLUMNS = "true_boresight_azimuth_deg", "true_boresight_elevation_deg"
 
@@ -34,7 +35,7 @@ BORESIGHT_COLUMNS = "true_boresight_azimuth_deg", "true_boresight_elevation_deg"
 class Simulation(EngineSource):
     """An `EventSource`, and the mount too. A frame's reports reach the host one frame after its timestamp.
 
-    With `hold`, a rocket stays on its pad until someone has picked it.
+    A countdown is held while the mount proves itself. With `hold`, it starts only when someone has picked the rocket.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Simulation(EngineSource):
         self.truths: list[Truth] = []  # by frame
         self.rows: list[Estimate] = []  # of target 0
         self.pace: Callable[[float], Iterable[object]] = lambda _: ()
+        self._proving_s = math.inf  # when the mount began to
         if self._held:
             self._held.flight.launch_s = math.inf
 
@@ -78,10 +80,19 @@ class Simulation(EngineSource):
         super().deliver(event, output)
         if output.mount:
             self.scenario.head.command(event.now_s, output.mount.rates_deg_s)
+            self._hold_countdown(event.now_s)
         for tracked in output.frames:
             self.rows.append(row := tracked.rows[0])
             if self._held and row.locked and abs(complex(row.x, row.y) - self.truths[-1].position) < row.height + 10:
                 self._held.flight.launch_s, self._held = row.time_s + COUNTDOWN_S, None
+
+    def _hold_countdown(self, now_s: float) -> None:
+        """The rocket waits until the mount has been proved, and has had time to centre it."""
+        loop, scenario = self.session.mount_loop, self.scenario
+        if loop and loop.pointer.mode == "proving" and isinstance(scenario, RocketLaunch):
+            self._proving_s = min(self._proving_s, now_s)
+            if now_s < min(scenario.flight.launch_s, self._proving_s + MAX_HOLD_S):
+                scenario.flight.launch_s = max(scenario.flight.launch_s, now_s + SETTLE_S + 2 * loop.pose.blind_s)
 
     def truth(self, frame: int, target: int, with_boresight: bool = False) -> dict[str, float]:
         """Returns the CSV's columns of true values."""

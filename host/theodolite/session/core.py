@@ -1,5 +1,6 @@
 """The session. The same setup and events always give the same rows, command bytes and mount commands."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from theodolite.session.results import Output, Tracked
 from theodolite.session.setup import Setup
 from theodolite.tracking.finders.choice import finder_for
 from theodolite.tracking.finders.template import ProbePicture
+from theodolite.tracking.track import Estimate
 from theodolite.tracking.tracker import Tracker
 from theodolite_hdl.protocol.commands import COMMAND_DELAY
 
@@ -94,8 +96,8 @@ class Session:
         output.frames += map(self._track, self._exchange.flush())
         self._exchange.restart(event, self.latest.frame + 1 if self.latest else 0)
         self._times.restart()
-        if self.mount_loop:  # the mount's angles so far may mean nothing now
-            self.mount_loop.restart()
+        if self.mount_loop:
+            output.notices += self.mount_loop.restart(event)
             self.tracker.forget_motion(event.now_s)
 
     def _receive(self, event: Received, output: Output) -> Sighting | None:
@@ -125,6 +127,8 @@ class Session:
             self.tracker.begin(time_s)
         self._times.add(frame, time_s)
         self.tracker.frame_s = self._times.period_s
+        if self.mount_loop:
+            self.mount_loop.pose.frame_s = self._times.period_s
         used = []
         for report, duty in self._exchange.usable(bundle):
             self.tracker.observe(report, duty, self._exchange.age(report))
@@ -132,8 +136,15 @@ class Session:
         rows = self.tracker.end_frame(frame, time_s)
         programs, age = self._exchange.finish(bundle), self._exchange.age(bundle.opening)
         utc_s = self._utc.at(time_s) if self._utc else None
-        self.latest = Tracked(frame, time_s, utc_s, rows, programs, age, used, bool(bundle.sound))
+        exposed = [self._utc.at(self._exposed_s(row)) for row in rows] if self._utc else ()
+        self.latest = Tracked(frame, time_s, utc_s, rows, programs, age, used, bool(bundle.sound), exposed)
         return self.latest
+
+    def _exposed_s(self, row: Estimate) -> float:
+        """Returns the time that a row's position and angles are for."""
+        if self.mount_loop:
+            return self.mount_loop.pose.exposed_s(row.time_s, self.setup.height / 2 if math.isnan(row.y) else row.y)
+        return row.time_s - (self.exposure.exposure_s / 2 if self.exposure else 0.0)
 
     def _commit(self, frame: int, time_s: float) -> bytes:
         duties = self.tracker.plan(time_s)

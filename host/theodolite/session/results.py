@@ -16,12 +16,13 @@ class Tracked(NamedTuple):
 
     frame: int
     time_s: float
-    utc_s: float | None
+    utc_s: float | None  # of its timestamp
     rows: list[Estimate]
     programs: Sequence[Program]  # one for each window; none if the frame was made before our first commit
     age: int  # frames for which the windows had moved by themselves
     reports: list[Report]  # those that were used, with any that came late for earlier frames
     sound: bool = True  # it had the right number of lines, of the right length
+    exposed_utc_s: Sequence[float] = ()  # for each row, the middle of its exposure; none until the time is known
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import BaseModel
@@ -18,6 +18,7 @@ MAX_BYTES = 20_000_000
 MAX_SECONDS = 1e6
 MAX_ELEMENT_AGE_DAYS = 30
 ELEMENT_COLUMNS = 69
+RISE_SEARCH_S, RISE_SLACK_S = 86400.0, 5.0
 
 
 class AngleTable(BaseModel, frozen=True):
@@ -66,8 +67,20 @@ class TableCue:
         return f"the cue ended {time_s - self._last:.0f} s ago" if self.in_utc and time_s > self._last else ""
 
 
+class _Wait(NamedTuple):
+    """A time below the horizon, and the azimuth to wait at."""
+
+    from_s: float
+    until_s: float
+    azimuth_deg: float
+    rises: bool
+
+
 class OrbitCue:
-    """Follows a TLE. SGP4 is too slow to run for each command, so it is run for whole seconds and interpolated."""
+    """Follows a TLE. SGP4 is too slow to run for each command, so it is run for whole seconds and interpolated.
+
+    While the satellite is below the horizon, the cue waits where it will next rise.
+    """
 
     in_utc = True
 
@@ -77,12 +90,17 @@ class OrbitCue:
         self._scale = load.timescale(builtin=True)
         satellite = EarthSatellite(*lines, ts=self._scale)
         self._epoch_s = satellite.epoch.utc_datetime().timestamp()
-        self._sight = satellite - wgs84.latlon(site.latitude_deg, site.longitude_deg, site.height_m)
+        self._satellite, self._site = satellite, wgs84.latlon(site.latitude_deg, site.longitude_deg, site.height_m)
+        self._sight = satellite - self._site
+        self._wait = _Wait(math.inf, math.inf, 0.0, rises=False)
         self._knot = lru_cache(maxsize=64)(self._place)
 
-    def _place(self, second: int) -> complex:
-        days, seconds = divmod(second, 86400)
-        elevation, azimuth, _ = self._sight.at(self._scale.utc(1970, 1, 1 + days, 0, 0, seconds)).altaz()
+    def _time(self, time_s: float) -> Any:
+        days, seconds = divmod(time_s, 86400)
+        return self._scale.utc(1970, 1, 1 + int(days), 0, 0, seconds)
+
+    def _place(self, time_s: float) -> complex:
+        elevation, azimuth, _ = self._sight.at(self._time(time_s)).altaz()
         return direction(float(azimuth.degrees), float(elevation.degrees))
 
     def angles(self, time_s: float) -> Pair:
@@ -90,13 +108,25 @@ class OrbitCue:
         t, (a, b, c, d) = time_s - second, (self._knot(second + n) for n in (-1, 0, 1, 2))
         outer = t * (t - 1) * (d * (t + 1) - a * (t - 2)) / 6
         azimuth, elevation = angles(outer + (t + 1) * (t - 2) * (b * (t - 1) - c * t) / 2)
-        return azimuth, max(elevation, 0.0)
+        return (self._waiting(time_s).azimuth_deg, 0.0) if elevation < 0 else (azimuth, elevation)
+
+    def _waiting(self, time_s: float) -> _Wait:
+        if not self._wait.from_s <= time_s <= self._wait.until_s:
+            from_s, end_s = time_s - RISE_SLACK_S, time_s + RISE_SEARCH_S
+            times, kinds = self._satellite.find_events(self._site, self._time(from_s), self._time(end_s))
+            rises = [time.utc_datetime().timestamp() for time, kind in zip(times, kinds, strict=True) if kind == 0]
+            azimuth = angles(self._place(rises[0] if rises else time_s))[0]
+            self._wait = _Wait(from_s, rises[0] + RISE_SLACK_S if rises else end_s, azimuth, bool(rises))
+        return self._wait
 
     def problem(self, time_s: float) -> str:
         age = abs(time_s - self._epoch_s) / 86400
         if age > MAX_ELEMENT_AGE_DAYS:
             return f"the TLE's epoch is {age:.0f} days from now; fetch a fresh one"
-        return "the TLE gives no orbit for now" if math.isnan(self.angles(time_s)[0]) else ""
+        azimuth, elevation = self.angles(time_s)
+        if math.isnan(azimuth):
+            return "the TLE gives no orbit for now"
+        return "" if elevation or self._waiting(time_s).rises else "the satellite does not rise here within a day"
 
 
 def make_cue(data: CueData, site: Site | None) -> Cue:

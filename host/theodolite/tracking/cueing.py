@@ -18,9 +18,6 @@ class Cueing:
     def __init__(self, data: CueData, site: Site | None, air: Air) -> None:
         self._cue, self._air, self._orbiting = make_cue(data, site), air, isinstance(data, Elements)
         self.in_utc = self._cue.in_utc
-        self.restart()
-
-    def restart(self) -> None:
         self._start_s = math.nan  # the cue's time at the device's 0, once that is known
         self._offset = 0j
 

@@ -22,13 +22,17 @@ class Pad:
         self._place, self._climb = motion.seen_at, acceleration_g * GRAVITY / distance_m
         self._lean = LEAN * aspect / 2
         self._steady_s: float | None = None
+        self._proved = False
 
     @property
     def armed(self) -> bool:
-        return self.occupied and self._steady_s is not None and self.motion.seen_s - self._steady_s >= ARMING_S
+        steady = self._steady_s is not None and self.motion.seen_s - self._steady_s >= ARMING_S
+        return self._proved and self.occupied and steady
 
-    def watch(self, now_s: float, track: TargetTrack, period_s: float, field_deg: float) -> None:
+    def watch(self, now_s: float, track: TargetTrack, period_s: float, field_deg: float, proved: bool) -> None:
         motion, missed = self.motion, track.missed
+        if not self._proved:  # until then, the pose may put the pad anywhere
+            self._place, self._proved = motion.seen_at, proved
         self.occupied &= separation_deg(self._place, motion.seen_at) < REACH * field_deg
         if not self.occupied:
             return

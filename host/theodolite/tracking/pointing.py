@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from theodolite.sky import Pair
 from theodolite.sky.cues import CueData
 from theodolite.station import Station
 
@@ -24,3 +25,5 @@ class Pointing(BaseModel):
     cue: CueData | None = None
     launch: LaunchCue | None = None
     calibrating: bool = False  # the lens is not known yet, so the target is filtered in pixels and is not followed
+    aligned: bool = False  # the station's alignment was made or confirmed in this power-up of the mount
+    offsets_deg: Pair = (0.0, 0.0)  # added to the readings of this power-up

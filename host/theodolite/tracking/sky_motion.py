@@ -12,10 +12,12 @@ from theodolite.motion.orbit import Orbit
 from theodolite.mounts.pose import Pose
 from theodolite.sky.chart import Path, stretch
 from theodolite.tracking.courses import FADING_S, FITS, Course, Launch, SkyPoint, trajectory
+from theodolite.tracking.statement import Sample, since
 
 MIN_REACH = 0.005  # of the field of view
 BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
 UNSEEN_POINTS = 12
+SAMPLES_S, REPLAYED_S = 3.0, 0.5
 
 
 class SkyMotion:
@@ -27,7 +29,9 @@ class SkyMotion:
     def __init__(self, pose: Pose, predictor: str, position: complex, sigma: float) -> None:
         self._pose, self._predictor = pose, predictor
         self.course: Course | None = None  # takes the filter's place until the target is seen again
+        self.samples: list[Sample] = []  # the measurements of the last few seconds, oldest first
         self._placed = self._course_fitted = False
+        self._corrections = pose.corrections
         self.begin(0.0, position, sigma)
 
     def _sighted(self, stamp_s: float, pixel: complex, sigma: float) -> SkyPoint:
@@ -36,9 +40,9 @@ class SkyMotion:
         return SkyPoint(time_s, place, self._blur(time_s, sigma) * stretch(place))
 
     def _blur(self, time_s: float, sigma: float) -> float:
-        """Returns the standard deviation in degrees that a pixel position and the mount's steps give together."""
+        """Returns the standard deviation in degrees that a pixel position and the mount's pose give together."""
         steps = self._pose.station.mount.first.steps_per_deg
-        return math.hypot(sigma * self._pose.lens(time_s).pixel_deg, 0.4 / steps if steps else 0)
+        return math.hypot(sigma * self._pose.lens(time_s).pixel_deg, 0.4 / steps if steps else 0, self._pose.doubt_deg)
 
     def _start(self, time_s: float, place: complex, sigma: float, velocity: complex) -> None:
         field = self._pose.lens(time_s).field_deg * stretch(place)
@@ -56,7 +60,26 @@ class SkyMotion:
         self.last = stamp_s, position, sigma
         self.begun_s, self.seen_s, self.seen_at = time_s, time_s, place
 
+    def _catch_up(self) -> None:
+        """When the pose has been corrected, the filter starts again from the latest samples as they now appear."""
+        if self._corrections == self._pose.corrections:
+            return
+        self._corrections = self._pose.corrections
+        if not self.samples:
+            return
+        first, *later = (
+            self._sighted(*sample) for sample in since(self.samples, self.samples[-1].stamp_s - REPLAYED_S)
+        )
+        last = later[-1] if later else first
+        self._start(*first, (last.place - first.place) / (last.time_s - first.time_s) if later else 0j)
+        for point in later:
+            if not self._filter.correct(*point, 1.0):
+                self._filter.restart(*point)
+        self._points.extend(later)
+        self.seen_s, self.seen_at = last.time_s, last.place
+
     def _expected(self, time_s: float) -> Prediction:
+        self._catch_up()
         if not self.course:
             return self._filter.predict(time_s)
         place = self.course.place(time_s)
@@ -87,6 +110,7 @@ class SkyMotion:
         return max(reach, GATE_SIGMAS * expected.sigma) / scale / self._pose.lens(exposed_s).pixel_deg
 
     def correct(self, time_s: float, position: complex, sigma: float, confidence: float) -> bool:
+        self._catch_up()
         point, course = self._sighted(time_s, position, sigma), self.course
         self.course, self._course_fitted = None, False
         if course and point.time_s - max(self.seen_s, course.start_s) > BLINK_S:
@@ -117,6 +141,9 @@ class SkyMotion:
 
     def _note(self, stamp_s: float, position: complex, sigma: float, point: SkyPoint) -> None:
         self.last, self.seen_s, self.seen_at = (stamp_s, position, sigma), point.time_s, point.place
+        self.samples.append(Sample(stamp_s, position, sigma))
+        while self.samples[0].stamp_s < stamp_s - SAMPLES_S:
+            del self.samples[0]
         self._points.append(point)
         while self._points[0].time_s < point.time_s - FITS[0][1] - FADING_S:
             self._points.popleft()

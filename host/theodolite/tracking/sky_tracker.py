@@ -34,18 +34,22 @@ class SkyTracker:
         self._pointing, self._pose, self._predictor = pointing, pose, predictor
         site, self._patience = pointing.station.site, pointing.station.tracking
         self._air = Air(site, FAR_M if isinstance(pointing.cue, Elements) else self._patience.distance_m)
-        self.cue = Cueing(pointing.cue, site, self._air) if pointing.cue else None
+        self._cue = Cueing(pointing.cue, site, self._air) if pointing.cue else None
         self.seeking = True  # as in `Tracker`
-        self.restart()
-
-    def restart(self) -> None:
-        """Forgets all that rested on the device's clock or on the mount's angles."""
         self.given_up = False  # the track is to be dropped, and the target found afresh on its cue
         self._unanchored: list[SkyMotion] = []
         self._cued_s = math.inf  # since when the target has been awaited on its cue
         self._pad: Pad | None = None
-        if self.cue:
-            self.cue.restart()
+        self._rested_s = -math.inf
+
+    @property
+    def cue(self) -> Cueing | None:
+        """A cue gives true angles, so it is of no use without an alignment."""
+        return self._cue if self._pose.aligned else None
+
+    def rest(self, now_s: float) -> None:
+        """The mount is not following. It will not follow again until a later frame has shown the target."""
+        self._rested_s = now_s
 
     def start(self, now_s: float) -> None:
         """The mount has been engaged."""
@@ -84,12 +88,13 @@ class SkyTracker:
 
     def boresight(self, time_s: float) -> Pair:
         """Returns the camera's azimuth and elevation, corrected for refraction as the target's are."""
-        return self._air.true_angles(self._pose.boresight(time_s)) if self._pose.reading else (math.nan, math.nan)
+        known = self._pose.reading and self._pose.aligned
+        return self._air.true_angles(self._pose.boresight(time_s)) if known else (math.nan, math.nan)
 
     def locate(self, estimate: Estimate) -> Estimate:
-        """Adds the azimuth and elevation."""
+        """Adds the azimuth and elevation, if the alignment holds."""
         pose = self._pose
-        if math.isnan(estimate.x) or not pose.reading:
+        if math.isnan(estimate.x) or not (pose.reading and pose.aligned):
             return estimate
         place = pose.to_sky(pose.exposed_s(estimate.time_s, estimate.y), complex(estimate.x, estimate.y))
         azimuth, elevation = self._air.true_angles(place)
@@ -108,11 +113,11 @@ class SkyTracker:
                 if self._pad and self._pad.motion is motion
                 else Pad(motion, *launch, min(self._pose.height / self._pose.width, 1))
             )
-            self._pad.watch(now_s, track, period_s, self._pose.field_deg)
+            self._pad.watch(now_s, track, period_s, self._pose.field_deg, self._pose.proved)
         status = self._status(now_s, track, motion)
         if status is Status.HELD:
             self._cued_s = now_s
-            if self.cue and track.state is State.TRACKING:
+            if self.cue and self._pose.proved and track.state is State.TRACKING:
                 self.given_up = not self.cue.learn(motion)
         elif status is Status.CUED:
             self.given_up = _fleeting(track, motion) or now_s - motion.seen_s > self._patience.coast_s
@@ -124,15 +129,19 @@ class SkyTracker:
             return self._on_cue(now_s)
         status = self._status(now_s, track, motion)
         seen = track.held if track.state is State.TRACKING else None
-        if status is Status.CUED:
-            return self._on_cue(now_s)._replace(seen=seen)
+        if status is Status.HELD and not self._pose.proved:
+            return TrackStatement(status, samples=motion.samples)
+        if status is Status.CUED or not self._pose.proved:
+            return self._on_cue(now_s)._replace(seen=seen, samples=motion.samples)
         path: Path | None = None if status is Status.LOST else motion.place
         if status is Status.HELD and early and not motion.in_orbit:
             path = self._through(early, track, motion)
-        return TrackStatement(status, path, motion.seen_s + self._patience.coast_s, seen)
+        return TrackStatement(status, path, motion.seen_s + self._patience.coast_s, seen, motion.samples)
 
     def _status(self, now_s: float, track: TargetTrack, motion: SkyMotion) -> Status:
         unseen_s, patience = now_s - motion.seen_s, self._patience
+        if not motion.samples or motion.samples[-1].stamp_s <= self._rested_s:
+            return Status.CUED if self.cue else Status.LOST
         if not track.missed and unseen_s < patience.coast_s + SILENCE_S:
             return Status.HELD
         if self.cue and (unseen_s > CUE_FALLBACK_S or _fleeting(track, motion)):

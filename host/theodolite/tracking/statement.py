@@ -1,6 +1,9 @@
 """All that `control` may know of a track."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from enum import Enum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from theodolite.methods.base import Measurement
@@ -15,10 +18,23 @@ class Status(Enum):
     LOST = auto()  # there is no target, or no idea where it is
 
 
+class Sample(NamedTuple):
+    """Where the target was measured in one frame, before the mount's pose is applied."""
+
+    stamp_s: float
+    position: complex
+    sigma: float
+
+
+def since(samples: Sequence[Sample], stamp_s: float) -> Sequence[Sample]:
+    return samples[bisect_left(samples, stamp_s, key=attrgetter("stamp_s")) :]
+
+
 class TrackStatement(NamedTuple):
     """Where target 0 is taken to be, and on what grounds."""
 
     status: Status
-    path: Path | None = None  # None only if it is lost
+    path: Path | None = None  # None if it is lost, or if the mount has yet to be proved on it
     search_start_s: float = 0.0
     seen: Measurement | None = None  # its latest measurement, while that is steady enough to set the optics by
+    samples: Sequence[Sample] = ()  # those of the last few seconds

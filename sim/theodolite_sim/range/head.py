@@ -54,18 +54,18 @@ def bearing(vector: Vector) -> tuple[float, float]:
 
 class _Motor:
     def __init__(self, mechanics: Mechanics, angle: float) -> None:
-        self._mechanics, self._angle = mechanics, angle
+        self.mechanics, self._angle = mechanics, angle
         self.rate = self.goal = 0.0
         self.counted = self.load = self._stepped()
 
     def _stepped(self) -> float:
-        return round(self._angle / self._mechanics.step_deg) * self._mechanics.step_deg
+        return round(self._angle / self.mechanics.step_deg) * self.mechanics.step_deg
 
     def drive(self, rate: float) -> None:
-        self.goal = min(max(rate, -self._mechanics.max_rate_deg_s), self._mechanics.max_rate_deg_s)
+        self.goal = min(max(rate, -self.mechanics.max_rate_deg_s), self.mechanics.max_rate_deg_s)
 
     def run(self, duration_s: float) -> None:
-        most, slack = self._mechanics.max_acceleration_deg_s2 * duration_s, self._mechanics.backlash_deg / 2
+        most, slack = self.mechanics.max_acceleration_deg_s2 * duration_s, self.mechanics.backlash_deg / 2
         change = min(max(self.goal - self.rate, -most), most)
         self._angle += (self.rate + change / 2) * duration_s
         self.rate += change
@@ -101,6 +101,17 @@ class Head:
         """Where the axes really are."""
         first, second = self.motors
         return [a * first.load + b * second.load + offset for a, b, offset in self._wiring]
+
+    def stall(self, motor: int) -> None:
+        """From now on, that motor's steps are counted but not made."""
+        wiring = [[0.0 if n == motor else gain for n, gain in enumerate(row[:2])] for row in self._wiring]
+        self._wire(wiring, self.axes_deg)
+
+    def reset(self) -> None:
+        """The motors stop dead, and their counts start again from 0, as when a board is reset."""
+        axes_deg, self.motors = self.axes_deg, [_Motor(motor.mechanics, 0.0) for motor in self.motors]
+        self._wire([row[:2] for row in self._wiring], axes_deg)
+        self._pending.clear()
 
     def command(self, now_s: float, rates: Sequence[float]) -> None:
         delay_s = self.mechanics.delay_s + self._rng.uniform(-1, 1) * self.mechanics.jitter_s

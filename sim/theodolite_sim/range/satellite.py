@@ -72,6 +72,7 @@ class SatellitePass(Scenario):
         pointing = super().pointing()
         site = {"latitude_deg": self.flight.latitude_deg, "longitude_deg": self.flight.longitude_deg}
         pointing["station"]["site"] = site
+        pointing["station"]["mount"]["avoid_sun"] = True
         return pointing | {"cue": {"tle": self.flight.elements}}
 
     def draw(self, exposure: Exposure) -> tuple[Sprite | None, complex]:

@@ -88,11 +88,12 @@ class Scenario(ABC):
             "driver": "steppers",
             "geometry": "altaz" if mechanics.latitude_deg is None else "equatorial",
             "delay_s": mechanics.delay_s,
+            "avoid_sun": False,  # the range has no site
             "first": axis | {"travel_deg": [-360.0, 360.0]},
             "second": axis | {"travel_deg": [-10.0 if mechanics.latitude_deg is None else -90.0, 90.0]},
         }
         camera = {"field_deg": self.lens.field_deg, "exposure_s": self.hardware.exposure_s}
-        return {"station": {"format": 1, "camera": camera, "mount": mount}}
+        return {"station": {"format": 1, "camera": camera, "mount": mount}, "aligned": True}
 
     def shoot(self, stamp_s: float) -> tuple[Picture, Truth]:
         hardware = self.hardware

@@ -1,0 +1,175 @@
+"""Watches the whole loop through the picture. It corrects the pose, or names a cause to stop, and never steers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from theodolite.control import diagnosis
+from theodolite.control.witness import MAX_LAG_S, Evidence, Finding, Response, response
+from theodolite.mounts.pose import Correction, Pose
+from theodolite.station import Station
+from theodolite.tracking.statement import Sample, since
+
+MIN_SAMPLES = 10
+PROOF_MISFIT = 0.3  # of the move's own size in the picture
+MAX_GAIN_DOUBT = 0.12
+CLEARLY = 1.5  # times better than the file, before a finding takes its place
+REVIEW_S, SHAKING_REVIEW_S = 0.2, 0.05
+WINDOW_S, WINDOW_SAMPLES = 0.7, 20
+MIN_MISFIT, MIN_SWING = 1.0, 2.0  # pixels; with less, there is nothing to explain, or nothing to explain it by
+RUNNING_CLEARLY, RUNNING_GAIN = 3.0, 0.25
+STALL_WINDOW_S, STALL_S, STALL_FRAMES, STALL_CLEARLY = 0.35, 0.12, 1.5, 4.0
+STUCK_S, STUCK_SAMPLES = 0.18, 6
+STALL_MISFIT, THROWN = 0.006, 0.04  # misfits, as shares of the picture's width
+HUNT_S, HUNT_SWINGS, HUNT_SIZE = 3.0, 5, 0.08
+NOTABLE = {"latency_s": 0.008, "delay_s": 0.008, "rotation_deg": 2.0, "field_deg": 0.04}  # the last is a share
+
+DIVERGING = "it swings more and more: the pictures' delay may be unsteady, or `latency_s` or `delay_s` far out"
+
+
+def _settings(station: Station) -> dict[str, float]:
+    return {name: getattr(station.mount if name == "delay_s" else station.camera, name) for name in NOTABLE}
+
+
+class Supervisor:
+    """Each check returns a cause to stop the mount, or else an empty string."""
+
+    def __init__(self, pose: Pose) -> None:
+        self._pose, self._announced = pose, _settings(pose.station)
+        self._reviewed_s = self._corrected_s = -math.inf
+        self._judge_at_s = -math.inf
+        self._was_held = False
+
+    def judge(self, now_s: float, samples: Sequence[Sample], end_s: float, target_moves: bool) -> str | None:
+        """Judges a proving move that ended at `end_s`, and marks the pose as proved if it passes.
+
+        Returns None while more of the move may still come into the pictures. The pose may be left unproved with no
+        cause, if the samples are too few or too rough to show anything.
+        """
+        pose = self._pose
+        due_s = end_s + pose.blind_s
+        if now_s < max(due_s, self._judge_at_s):
+            return None
+        last_chance = now_s >= due_s + MAX_LAG_S
+        self._judge_at_s = min(now_s + MAX_LAG_S / 4, due_s + MAX_LAG_S)
+        if len(samples) < MIN_SAMPLES:
+            return "" if last_chance else None
+        if (signs := self._retime(samples[0].stamp_s - pose.blind_s).signs) != (1, 1):
+            return diagnosis.disobeys(int(signs[0] == 1)) if last_chance else None
+        evidence = Evidence(pose, samples, 2 if target_moves else 1)
+        evidence.drop_outliers(evidence.fit())
+        found, believed = evidence.fit(), evidence.misfit()
+        if found.misfit > PROOF_MISFIT * evidence.swing() * max(*map(abs, found.gains), 1):
+            return "" if last_chance else None
+        if not last_chance and now_s < (seen_s := end_s + pose.blind_s + found.lag_s):
+            self._judge_at_s = seen_s
+            return None
+        if not diagnosis.diagnose(found.gains, ()):
+            found = evidence.fit_backlash(found)
+        if max(found.doubts) > MAX_GAIN_DOUBT:
+            return "" if last_chance else None
+        if cause := diagnosis.diagnose(found.gains, self._scaled):
+            pose.aligned &= not last_chance  # the readings do not say where the camera looks
+            return cause if last_chance else None
+        if believed > CLEARLY * found.misfit:
+            self._correct(now_s, found, self._scaled)
+        pose.proved = True
+        return ""
+
+    @property
+    def _scaled(self) -> tuple[int, ...]:
+        """The axes that show the lens's scale. The first's effect depends on the second's true angle."""
+        return (0, 1) if self._pose.aligned else (1,)
+
+    def _correct(self, now_s: float, found: Finding, scaled: tuple[int, ...]) -> None:
+        weights = [found.doubts[axis] ** -2 for axis in scaled]
+        gain = complex(np.average([found.gains[axis] for axis in scaled], weights=weights))
+        clear = abs(gain - 1) > 3 / math.sqrt(sum(weights))
+        self._pose.correct(Correction(found.lag_s, 0.0, gain if clear else 1, found.backlashes_deg))
+        self._corrected_s = now_s
+
+    def watch(self, now_s: float, samples: Sequence[Sample], held: bool) -> str:
+        """Reviews the latest samples while the mount follows: every so often, and as soon as the target is lost."""
+        pose, lost, self._was_held = self._pose, self._was_held and not held, held
+        shaking = pose.doubt_deg > pose.lens().pixel_deg
+        due = held and now_s - self._reviewed_s >= (SHAKING_REVIEW_S if shaking else REVIEW_S)
+        if len(samples) < MIN_SAMPLES or not (lost or due):
+            return ""
+        self._reviewed_s = now_s
+        recent = max(since(samples, samples[-1].stamp_s - WINDOW_S), samples[-WINDOW_SAMPLES:], key=len)
+        if recent[-1].stamp_s - recent[0].stamp_s > 2 * WINDOW_S:
+            return ""
+        if cause := self._stuck(samples):
+            return cause
+        evidence = Evidence(pose, recent, 3)
+        misfit, swing = evidence.misfit(), evidence.swing()
+        if misfit < MIN_MISFIT or (swing > MIN_SWING and self._estimate(now_s, recent, evidence)):
+            return ""
+        thrown = lost and min(misfit, swing) > THROWN * pose.width
+        return self._stall(samples, lost) or (DIVERGING if thrown else self._hunt(samples))
+
+    def _estimate(self, now_s: float, samples: Sequence[Sample], evidence: Evidence) -> bool:
+        """Corrects the delays and the scale, if that explains the samples far better than a manoeuvre could."""
+        if self._retime(samples[-1].stamp_s - 2 * WINDOW_S).late_s:
+            evidence = Evidence(self._pose, samples, 3)
+        found = evidence.fit(alike=True)
+        clear = evidence.misfit() > RUNNING_CLEARLY * found.misfit and abs(found.gains[0] - 1) < RUNNING_GAIN
+        if clear := clear and found.doubts[0] < MAX_GAIN_DOUBT:
+            self._correct(now_s, found, (0,))
+        return clear
+
+    def _retime(self, since_s: float) -> Response:
+        """Corrects the delay from a command to the mount's acting on it, by the readings."""
+        pose = self._pose
+        steps = pose.station.mount.first.steps_per_deg
+        least_deg = max(pose.lens().pixel_deg / 3, 0.5 / steps if steps else 0)
+        found = response(pose.paths, since_s, pose.station.mount.delay_s, least_deg)
+        if found.late_s:
+            pose.correct(Correction(delay_s=found.late_s))
+        return found
+
+    def _stall(self, samples: Sequence[Sample], lost: bool) -> str:
+        """While the target is held, a shorter stall may yet prove to be a delay that can be learned."""
+        recent = max(since(samples, samples[-1].stamp_s - STALL_WINDOW_S), samples[-MIN_SAMPLES:], key=len)
+        evidence = Evidence(self._pose, recent, 2)
+        believed = evidence.misfit()
+        if believed < STALL_MISFIT * self._pose.width:
+            return ""
+        axes, misfit = evidence.stall(max(STALL_FRAMES * self._pose.frame_s, 0.0 if lost else STALL_S))
+        return self._stalled(axes) if believed > STALL_CLEARLY * max(misfit, MIN_MISFIT / 2) else ""
+
+    def _stuck(self, samples: Sequence[Sample]) -> str:
+        """Finds a target that stays put, off the middle of the picture, however the mount turns towards it."""
+        pose, recent = self._pose, max(since(samples, samples[-1].stamp_s - STUCK_S), samples[-STUCK_SAMPLES:], key=len)
+        if abs(recent[-1].position - complex(pose.width, pose.height) / 2) < THROWN * pose.width:
+            return ""
+        evidence = Evidence(pose, recent, 0)
+        axes, misfit = evidence.stall(STALL_S)
+        return self._stalled(axes) if misfit < MIN_MISFIT and evidence.misfit() > THROWN * pose.width else ""
+
+    def _stalled(self, axes: tuple[int, ...]) -> str:
+        self._pose.aligned &= self._pose.station.mount.driver != "steppers"  # their steps were counted but not made
+        return f"{diagnosis.stalled(*axes)}, or else the pictures have become far later than `latency_s`"
+
+    def _hunt(self, samples: Sequence[Sample]) -> str:
+        """Counts the target's wide swings across the middle of the picture, since the pose was last corrected."""
+        pose = self._pose
+        recent = since(samples, max(samples[-1].stamp_s - HUNT_S, self._corrected_s))
+        offsets = np.array([sample.position for sample in recent], complex) - complex(pose.width, pose.height) / 2
+        for along in (offsets.real, offsets.imag):
+            sides = np.sign(along[abs(along) > HUNT_SIZE * pose.width])
+            if np.count_nonzero(np.diff(sides)) >= HUNT_SWINGS:
+                return DIVERGING
+        return ""
+
+    def news(self) -> str:
+        """Returns a notice, once, of the settings that have moved notably from those last announced."""
+        now, before = _settings(self._pose.station), self._announced
+        limits = NOTABLE | {"field_deg": NOTABLE["field_deg"] * now["field_deg"]}
+        changed = {name: value for name, value in now.items() if abs(value - before[name]) > limits[name]}
+        if not changed:
+            return ""
+        before |= changed
+        listed = ", ".join(f"{name} = {value:.3g}" for name, value in changed.items())
+        return f"the picture shows {listed}; this run uses that, and `calibrate` would keep it"
