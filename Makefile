@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# ONNX Runtime has no build for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 BOARD ?= ulx3s-25f
 BUILD = build/$(BOARD)$(HEADER:%=-%)$(LINK:%=-%)
 
@@ -70,7 +71,7 @@ docs: .venv/base
 
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --extra fpga --extra mounts --extra test --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --extra fpga --extra mounts --extra test --upgrade --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
 $(BIN)/pip:
