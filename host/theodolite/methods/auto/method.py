@@ -7,7 +7,7 @@ from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.auto.belief import FIRST_SCORE, STILL_DROP, Belief, is_point
 from theodolite.methods.auto.matcher import Match, Matcher, Thumbnail
-from theodolite.methods.auto.outline import outline_of
+from theodolite.methods.auto.outline import Shape
 from theodolite.methods.auto.picking import first_steps, object_at, pick_probability
 from theodolite.methods.auto.planner import Planner
 from theodolite.methods.auto.spots import Spots
@@ -15,11 +15,14 @@ from theodolite.methods.auto.views import natural_step
 from theodolite.methods.base import Measurement, Method, Situation
 from theodolite.methods.box import Box
 from theodolite.methods.probes import carrier, step_near
+from theodolite.motion import Prediction
+from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import CellProbe, PeakProbe
 from theodolite_hdl.protocol.reports import Kind
 
 LEARN_EVERY = 3  # frames between fresh views of the target, and of what is beside it
 LEARN_PROBABILITY = 0.95
+GAP_S = 0.2  # a target that is unseen for longer has gone behind something
 SIZE_RATE = 0.3  # how far the size moves towards each match's
 GUESS_PROBABILITY = 0.15  # an unlocked hypothesis that is this probable is a better guess than the prediction
 
@@ -32,7 +35,7 @@ class Auto(Method):
         self._belief: Belief | None = None
         self._own_peak = 0.0  # the response of the target's peak
         self._followed = self._learned = 0  # frames since the pick, now and when the latest view was taken
-        self._shape = 0j, 0.0, 1.0  # from the box's centre to the outline's, the orientation and the elongation
+        self._shape = Shape()
         self._frame = -1
         self._thumbnails: list[Thumbnail] = []  # of that frame
         self._peak_lists: list[tuple[bytes, PeakProbe]] = []
@@ -81,7 +84,7 @@ class Auto(Method):
             return Measurement(nothing_there=True)
         self._matcher, self._belief = Matcher(match.view), Belief(self._field, match, situation.time_s)
         self._own_peak = self._spots().learn(self._belief, match)
-        return self._measurement(match, match.size, pick_probability(match))
+        return self._measurement(self._belief, match, pick_probability(match), situation.expected)
 
     def _follow(self, belief: Belief, matcher: Matcher, situation: Situation) -> Measurement:
         time_s, expected, thumbnails = situation.time_s, situation.expected, self._thumbnails
@@ -95,19 +98,20 @@ class Auto(Method):
             (spots := self._spots()).align(belief)
             peaks = spots.candidates(belief, self._own_peak, thumbnails, matches)
         likeliest = belief.update(time_s, expected, thumbnails, matches, peaks)
+        if time_s - belief.locked_s > GAP_S:
+            self._shape.lose()
         near_prediction = GUESS_PROBABILITY / (1 + (2 * expected.sigma / (abs(belief.size) + 6)) ** 2)
         if likeliest is None or likeliest[1] < near_prediction:
             return Measurement()
         best, probability = likeliest
         if not (belief.is_locked and (match := best.match)):
-            return Measurement(best.position, confidence=probability, guessed=True)
-        blending = belief.blending(match) if is_point(belief.size) else 0.0
+            place = complex(clamp(best.position.real, 0, self.width), clamp(best.position.imag, 0, self.height))
+            return Measurement(place, confidence=probability, guessed=True)
         self._resize(belief, matcher, match)
-        if spots and learning and probability * (1 - blending / 4) > LEARN_PROBABILITY:
+        measurement = self._measurement(belief, match, probability, expected)
+        if spots and learning and probability > LEARN_PROBABILITY and measurement.sigma < 2 * match.thumbnail.step:
             self._learned, self._own_peak = self._followed, spots.learn(belief, match)
             matcher.remember(match._replace(size=belief.size).view)
-        measurement = self._measurement(match, belief.size, probability)
-        measurement.sigma += blending * abs(belief.size)
         measurement.earlier = best.sightings[:-1]
         return measurement
 
@@ -132,20 +136,23 @@ class Auto(Method):
         else:
             belief.size += SIZE_RATE * min(best_step / step, 1) * (match.size - belief.size)
 
-    def _measurement(self, match: Match, size: complex, probability: float) -> Measurement:
-        offset, orientation_deg, elongation = self._shape
-        if outline := outline_of(match):
-            self._shape = outline.centre - match.position, outline.orientation_deg, outline.elongation
-        else:
-            self._shape = 0.8 * offset, orientation_deg, elongation
-        offset, orientation_deg, elongation = self._shape
+    def _measurement(self, belief: Belief, match: Match, probability: float, expected: Prediction) -> Measurement:
+        shape, step = self._shape, match.thumbnail.step
+        if outline := shape.update(match):  # the matcher can miss a thin wing or tail
+            growth = outline.size - belief.size - step * (1 + 1j)
+            belief.size += SIZE_RATE * complex(max(growth.real, 0), max(growth.imag, 0))
+        # What is partly hidden, or has merged with a star, seems to be where it is not. Its course is the better guide.
+        doubt = abs(belief.size) * (belief.blending(match) if is_point(belief.size) else shape.hidden / 2)
+        position = match.position + shape.offset
+        position += (expected.position - position) * doubt**2 / (doubt**2 + expected.sigma**2 + step**2)
         return Measurement(
-            position=match.position + offset,
-            width=size.real,
-            height=size.imag,
+            position=position,
+            width=belief.size.real,
+            height=belief.size.imag,
             confidence=probability,
-            sigma=match.thumbnail.step * (0.5 if outline else 1.0),
-            orientation_deg=orientation_deg,
-            elongation=elongation,
+            sigma=step * (0.5 if outline else 1.0) + doubt,
+            orientation_deg=shape.orientation_deg,
+            elongation=shape.elongation,
             identified=True,
+            guessed=shape.is_emerging,  # the centre of a part would be recorded as that of the whole
         )

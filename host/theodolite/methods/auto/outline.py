@@ -1,4 +1,4 @@
-"""Finds the last fraction of a pixel, and the orientation, from the pixels inside a match's box."""
+"""Finds the last fraction of a pixel, and the orientation, from the pixels about a match's box."""
 
 import math
 from typing import NamedTuple
@@ -9,42 +9,73 @@ import numpy as np
 from theodolite.methods.auto.matcher import Match
 from theodolite.methods.figures import PIXEL_VARIANCE, long_axis
 
-MARGIN = 1.5  # squares about the box, which the target may spill into
-CLEAR_CONTRAST = 5.0  # times the surround's own variation
-LEVEL = 0.25  # of the target's contrast: fainter pixels are outside it, and those twice as bold are wholly inside
-MAX_SHIFT = 0.15  # of the box
+SLACK = 0.2  # the share of its size by which the matcher's box may be wrong
+MIN_CONTRAST = 6  # grey levels
 
 
 class Outline(NamedTuple):
+    """In pixels."""
+
     centre: complex  # of its area
+    size: complex
+    area: float
     orientation_deg: float
     elongation: float
 
 
 def outline_of(match: Match) -> Outline | None:
-    """None unless the target stands clear of its surround."""
+    """None unless one shape stands clear of its surround, and is about as large as the match and in its place."""
     image, centre, size, step = match.view
-    low, high = centre - size / 2 - MARGIN * (1 + 1j), centre + size / 2 + MARGIN * (1 + 1j)
-    left, top = max(round(low.real) - 1, 0), max(round(low.imag) - 1, 0)
-    part = image[top : max(round(high.imag) + 1, 0), left : max(round(high.real) + 1, 0), 0].astype(np.float32)
-    if min(part.shape) < 5:  # OpenCV would take two columns for a list of points
+    reach = size * (0.5 + SLACK) + (2.5 + 2.5j)
+    left, top = max(round((centre - reach).real), 0), max(round((centre - reach).imag), 0)
+    part = image[top : max(round((centre + reach).imag), 0), left : max(round((centre + reach).real), 0), 0]
+    if min(part.shape) < 3:
         return None
-    rim = np.sort(np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]]))
-    darker, surround, brighter = (float(rim[share * len(rim) // 6]) for share in (1, 3, 5))
-    contrast = part[1:-1, 1:-1] - surround
-    least, most, _, _ = cv2.minMaxLoc(contrast)
-    # A flame or a trail runs on out of the box, and a body does not.
-    bright, dark = most - (float(rim[-2]) - surround), -least - (surround - float(rim[1]))
-    peak = most if bright > dark else -least
-    if max(bright, dark) < CLEAR_CONTRAST * max(brighter - darker, 1) / 2:
+    rim = np.sort(np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]])).tolist()
+    surround, (least, most, _, _) = rim[len(rim) // 2], cv2.minMaxLoc(part)
+    # A flame, a trail or a cloud runs on over the rim, and a body does not.
+    peak = most - surround if most - rim[-2] > rim[1] - least else least - surround
+    if abs(peak) < MIN_CONTRAST:
         return None
-    height = (
-        abs(contrast) if min(bright, dark) > 2 * LEVEL * max(bright, dark) else contrast if bright > dark else -contrast
-    )
-    moments = cv2.moments(np.clip(height - LEVEL * peak, 0, 2 * LEVEL * peak))
-    x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
-    shift = complex(left + x + 1.5, top + y + 1.5) - centre
-    if math.hypot(shift.real / (size.real + 4), shift.imag / (size.imag + 4)) > MAX_SHIFT:
+    # A square counts as empty up to a third of the contrast, and as full from two thirds.
+    cover = cv2.addWeighted(part, 3 * 255 / peak, part, 0, -255 * (3 * surround / peak + 1))
+    x, y, width, height = cv2.boundingRect(cv2.threshold(cover, 64, 255, cv2.THRESH_BINARY)[1])
+    if not (x and y and x + width < part.shape[1] and y + height < part.shape[0]):
+        return None
+    moments = cv2.moments(cover[y : y + height, x : x + width])
+    across, down, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
+    shift = complex(left + x + across + 0.5, top + y + down + 0.5) - centre
+    if math.hypot(shift.real / (size.real + 4), shift.imag / (size.imag + 4)) > SLACK:
         return None
     lean, length, breadth = long_axis(xx + PIXEL_VARIANCE, xy, yy + PIXEL_VARIANCE)
-    return Outline(match.position + step * shift, lean, length / breadth)
+    area = moments["m00"] / 255 * step**2
+    return Outline(match.position + step * shift, step * complex(width, height), area, lean, length / breadth)
+
+
+class Shape:
+    """Carries the target's outline through the frames that show none, and notices when a part of it is hidden."""
+
+    def __init__(self) -> None:
+        self.offset = 0j  # from the match's centre to the outline's
+        self.orientation_deg, self.elongation = 0.0, 1.0
+        self.hidden = 0.0  # the share of its area that has gone too suddenly for it to have turned or receded
+        self.is_emerging = False  # it has been lost, and is still growing towards its former area
+        self._area = self._latest_area = 0.0
+
+    def lose(self) -> None:
+        self.is_emerging, self._latest_area = True, 0.0
+
+    def update(self, match: Match) -> Outline | None:
+        outline = outline_of(match)
+        area = outline.area if outline else 0.0
+        if self.is_emerging and not self._latest_area * (1 + SLACK / 4) < area < self._area * (1 - SLACK / 2):
+            self.is_emerging, self._area = False, area  # it may have turned while it was unseen
+        self._latest_area = area
+        if outline is None:
+            self.offset, self.hidden = (1 - SLACK) * self.offset, (1 - SLACK) * self.hidden
+            return None
+        self.offset = outline.centre - match.position
+        self.orientation_deg, self.elongation = outline.orientation_deg, outline.elongation
+        self.hidden = max(1 - SLACK / 2 - area / max(self._area, 1), 0)
+        self._area += 0 if self.is_emerging else SLACK / 2 * (area - self._area)
+        return outline
