@@ -86,7 +86,7 @@ class Flight:
         self._chance, self._backdrops = chance, backdrops
         makers: list[Callable[[Chance, int], Sprite]] = [sprites.rocket, sprites.textured(backdrops), sprites.light]
         makers += [sprites.aircraft, sprites.bird, sprites.drone, sprites.parachute]
-        (make,), seed = chance.choices(makers, [41, 29, 15, 4, 2, 3, 6]), chance.random()
+        (make,), seed = chance.choices(makers, [50, 25, 13, 3, 2, 2, 5]), chance.random()
         self._is_rocket, self._is_light = make is sprites.rocket, make is sprites.light
         self._is_textured = make is makers[1]
         self._stages = [make(Chance(seed), stage) for stage in (0, 1)]
@@ -101,6 +101,11 @@ class Flight:
         self._haze = chance.uniform(0.4, 0.85) * chance.happens(0.15)
         self._fading = chance.spread(6, 80) * chance.happens(0.35)  # canvas pixels over which a trail thins out
         self.is_on_pad = self._is_rocket and chance.happens(0.45)
+        # A jet is as slim and as solid as its rocket, and is the easiest thing to take for it.
+        self._has_jet = self._is_rocket and chance.happens(0.35)
+        if self._has_jet:
+            self._flare = chance.spread(0.7, 1.8)
+            self._flame_colour = chance.choice([chance.near(250, 175, 125), chance.near(245, 235, 215)])
         self._has_caption = chance.happens(0.06)
         self.start = self._start()
         self._neighbours = [
@@ -136,7 +141,9 @@ class Flight:
             return replace(moment, trail=chance.uniform(0.3, 1) * chance.happens(0.4 if self._is_light else 0.05))
         return replace(
             moment,
-            flame=chance.spread(0.15, 4) * chance.happens(0.6),
+            flame=chance.spread(0.6, 3) * chance.happens(0.8)
+            if self._has_jet
+            else chance.spread(0.15, 4) * chance.happens(0.6),
             trail=min(chance.uniform(0.2, 1.4), 1) * chance.happens(0.45),
             smoke=chance.uniform(0.3, 1.2) * chance.happens(0.35),
         )
@@ -165,11 +172,13 @@ class Flight:
             exposure=chance.factor(0.03 + 0.2 * change),
             veil=chance.uniform(0.2, 0.9) * chance.happens(0.12),
         )
-        if self._is_rocket and self._is_small and chance.happens(0.4 * change):  # it has dwindled to a speck
+        if self._is_rocket and self._is_small and chance.happens(0.6 * change):  # it has dwindled to a speck
             moment = replace(moment, length=max(moment.length * chance.spread(0.15, 0.7), 1.5))
         if chance.happens(0.5 * change) and not self._is_night:
             moment = replace(moment, backdrop=chance.choice(self._backdrops))
-        if chance.happens((0.03 + 0.3 * change) * self._is_rocket):  # it turns to a silhouette, or catches the sun
+        if chance.happens(
+            (0.03 + 0.3 * change) * (self._is_rocket + self._has_jet)
+        ):  # it turns to a silhouette, or catches the sun
             is_lit = moment.lighting.mean() > 0.5
             moment = replace(
                 moment, lighting=chance.near(100, 100, 100) / 100 * (chance.spread(0.1, 0.4) if is_lit else 1)
@@ -296,7 +305,12 @@ class Flight:
             fill(shape, rod(tail, tail + 0.35 * reach, 0.7 * girth, self._flare * girth), 1.0)
             fill(shape, rod(tail + 0.35 * reach, tail + reach, self._flare * girth, self._flare**2 * girth / 3), 1.0)
             glow = _blurred(shape, girth * self._flare) * chance.uniform(0, 1)
-            canvas += cv2.merge([glow + chance.uniform(1, 3) * _blurred(shape, 0.15 * girth)] * 3) * self._flame_colour
+            core = _blurred(shape, 0.15 * girth)
+            if self._has_jet:
+                streaks = 1 + 0.12 * chance.noise(CANVAS, CANVAS, 4)[..., None]
+                cover(canvas, core * chance.uniform(0.7, 1), self._flame_colour * streaks)
+                glow, core = glow * 0.3, core * chance.uniform(0, 0.1)
+            canvas += cv2.merge([glow + chance.uniform(1, 3) * core] * 3) * self._flame_colour
             np.minimum(canvas, 300, out=canvas)
 
     def _veil(self, canvas: Layer, opacity: float, at: complex, length: float) -> Layer:
