@@ -101,8 +101,11 @@ class Belief:
 
         It is on its course, or astray: anywhere about that course, where it was last seen, or on its way up from there.
         """
-        miss, near = position - expected.position, math.hypot(expected.sigma, position_sigma(self.size))
-        far, back = math.hypot(near, self.wander(time_s)), position - self._locked_at
+        miss, near = (
+            position - expected.position,
+            math.hypot(min(expected.sigma, wander := self.wander(time_s)), position_sigma(self.size)),
+        )
+        far, back = math.hypot(near, wander), position - self._locked_at
         stopped = math.hypot(position_sigma(self.size), abs(expected.position - self._locked_at) / 4)
         breadth = stopped + abs(back.imag) * LEAN
         risen = _student(back.real, breadth) * _student(back.imag, 2 * far) / (breadth * far) if back.imag < 0 else 0.0
@@ -202,7 +205,8 @@ class Belief:
         odds = parent.odds * _student(miss, scale) * noise / scale
         if match:
             even = (1 - stillness) * self._even_score + stillness * (self.usual_score - STILL_DROP)
-            odds *= math.exp(min(-math.log(others * self._cell_area) - even, MAX_GAIN))
+            gain = min(-math.log(others * self._cell_area) - even, MAX_GAIN)
+            odds *= math.exp(min(gain, gain / 2 ** (stillness * parent.looks)))
         else:
             odds = min(odds * math.exp((1 - stillness) * MAX_GAIN / 2), max(parent.odds, MAX_PEAK_ODDS))
         return Hypothesis(

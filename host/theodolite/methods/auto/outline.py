@@ -23,28 +23,37 @@ class Outline(NamedTuple):
     elongation: float
 
 
+def _about(plane: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
+    """The part within `reach` of `centre`, and its corner."""
+    low, high = centre - reach, centre + reach
+    left, top = max(round(low.real), 0), max(round(low.imag), 0)
+    return plane[top : max(round(high.imag), 0), left : max(round(high.real), 0)], complex(left, top)
+
+
 def outline_of(match: Match) -> Outline | None:
     """None unless one shape stands clear of its surround, and is about as large as the match and in its place."""
     image, centre, size, step = match.view
-    reach = size * (0.5 + SLACK) + (2.5 + 2.5j)
-    left, top = max(round((centre - reach).real), 0), max(round((centre - reach).imag), 0)
-    part = image[top : max(round((centre + reach).imag), 0), left : max(round((centre + reach).real), 0), 0]
-    if min(part.shape) < 3:
+    part, corner = _about(image[..., 0], centre, size * (0.5 + SLACK) + (5 + 5j))
+    inside, _ = _about(part, centre - corner, size / 2 + (1 + 1j))
+    if min(part.shape) < 3 or not inside.size:
         return None
     rim = np.sort(np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]])).tolist()
-    surround, (least, most, _, _) = rim[len(rim) // 2], cv2.minMaxLoc(part)
+    surround, (least, most, _, _) = rim[len(rim) // 2], cv2.minMaxLoc(inside)
     # A flame, a trail or a cloud runs on over the rim, and a body does not.
     peak = most - surround if most - rim[-2] > rim[1] - least else least - surround
     if abs(peak) < MIN_CONTRAST:
         return None
     # A square counts as empty up to a third of the contrast, and as full from two thirds.
     cover = cv2.addWeighted(part, 3 * 255 / peak, part, 0, -255 * (3 * surround / peak + 1))
-    x, y, width, height = cv2.boundingRect(cv2.threshold(cover, 64, 255, cv2.THRESH_BINARY)[1])
+    count, labels = cv2.connectedComponents(cover)
+    own = np.bincount(_about(labels, centre - corner, size / 2 + (1 + 1j))[0].ravel(), minlength=count) > 0
+    cover *= own[labels]
+    x, y, width, height = cv2.boundingRect(cover)
     if not (x and y and x + width < part.shape[1] and y + height < part.shape[0]):
         return None
-    moments = cv2.moments(cover[y : y + height, x : x + width])
+    moments = cv2.moments(cover)
     across, down, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
-    shift = complex(left + x + across + 0.5, top + y + down + 0.5) - centre
+    shift = corner + complex(across + 0.5, down + 0.5) - centre
     if math.hypot(shift.real / (size.real + 4), shift.imag / (size.imag + 4)) > SLACK:
         return None
     lean, length, breadth = long_axis(xx + PIXEL_VARIANCE, xy, yy + PIXEL_VARIANCE)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from theodolite.methods.auto.matcher import Match, Thumbnail, pointed_at
+from theodolite.methods.auto.outline import outline_of
 from theodolite.methods.auto.views import natural_step
 from theodolite.methods.box import Box
 
@@ -27,6 +28,17 @@ def pick_probability(match: Match) -> float:
     return 1 / (1 + math.exp(min(BOX_SCORE - 1 - match.score, 0)))
 
 
+def _is_loose(size: complex, found: Match) -> bool:
+    """A part of a large object also looks like an object, so the user's box stands unless the case is plain.
+
+    It is plain if what was found is a speck, stands clear of its surround, or is slim and nearly as long as the box.
+    """
+    breadth, length = sorted((found.size.real, found.size.imag))
+    is_slim = breadth < length / 2 and length > LOOSE**2 * max(size.real, size.imag)
+    is_smaller = breadth * length < LOOSE**2 * size.real * size.imag
+    return natural_step(size) < 0.5 or (is_smaller and (is_slim or outline_of(found) is not None))
+
+
 def object_at(centre: complex, box: Box, thumbnails: Sequence[Thumbnail]) -> Match | None:
     """`box` is what the user gave, and `centre` is where that is now. The finest thumbnail comes first."""
     if not box.from_point:
@@ -34,8 +46,7 @@ def object_at(centre: complex, box: Box, thumbnails: Sequence[Thumbnail]) -> Mat
         found = pointed_at(thumbnails[0], centre, size)
         if not found or found.score < BOX_SCORE:
             return None
-        is_loose = math.sqrt(found.size.real * found.size.imag / (box.width * box.height)) < LOOSE
-        return found if is_loose or natural_step(size) < 0.5 else found._replace(position=centre, size=size)
+        return found if _is_loose(size, found) else found._replace(position=centre, size=size)
     best = None
     for thumbnail in thumbnails:
         found = pointed_at(thumbnail, centre, 0j)

@@ -21,6 +21,7 @@ ROOM_SIGMAS = 2.0
 MAX_COARSENING, MIN_SQUARES = 3.0, 2.5  # of the natural step; and the least that a target may span
 SHOWING = 0.3  # the chance that a lost target is in view, although no peak list has it
 TILES = [complex(*pair) for pair in product(range(-3, 4), repeat=2)]
+HOME = complex(math.inf)  # stands for one more tile, a finer one on the prediction itself
 REVISIT_S = 0.5  # after this, a place that was searched is as likely as before
 PEAK_SQUARES = 3  # across the target, for its peak to be strongest
 PEAK_FIELDS = 0.3  # the reach of the peak probes while the target is locked
@@ -99,15 +100,18 @@ class Planner:
         expected, time_s, method = situation.expected, situation.time_s, self._method
         wide = self._thumbnail(expected.position, wander := belief.wander(time_s), size, 1 / method.windows)
         pitch = max(min(wide.width - size.real, wide.height - size.imag), wide.width / 2)
+        places = {HOME: (expected.position, SHOWING, min(expected.sigma, abs(size)))}
         for tile in TILES:
             place = expected.position + pitch * tile
             if (
-                abs(place.real - method.width / 2) < (method.width + pitch) / 2
-                and abs(place.imag - method.height / 2) < (method.height + pitch) / 2
+                -pitch / 2 < place.real < method.width + pitch / 2
+                and -pitch / 2 < place.imag < method.height + pitch / 2
             ):
-                share = belief.density(place, expected, time_s) * pitch**2 if tile else SHOWING
-                unsearched = min((time_s - self._searched.get(tile, -math.inf)) / REVISIT_S, 1)
-                yield _Look(SHOWING * min(share, 1) * unsearched, place, wander if tile else expected.sigma, tile)
+                share = belief.density(place + pitch / 3 * (not tile), expected, time_s) * pitch**2
+                places[tile] = place, min(share, SHOWING), wander
+        for tile, (place, share, sigma) in places.items():
+            unsearched = min((time_s - self._searched.get(tile, -math.inf)) / REVISIT_S, 1)
+            yield _Look(SHOWING * share * unsearched, place, sigma, tile)
 
     def peaks(self, belief: Belief | None, situation: Situation, size: complex, own: float) -> list[PeakProbe]:
         """`own` is the response of the target's peak, or 0 if it has none.
