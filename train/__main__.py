@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("footage", type=Path, help="a folder of clip folders, each with video.mp4 and groundtruth.txt")
     parser.add_argument("--out", type=Path, default=WEIGHTS, help="the folder for the two ONNX files")
     parser.add_argument("--samples", type=int, default=300_000, help="each takes 33 kB of temporary disk space")
-    parser.add_argument("--steps", type=int, default=46_000)
+    parser.add_argument("--steps", type=int, default=24_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()

@@ -31,7 +31,7 @@ class Painter:
         self._chance, self.rgba = chance, np.zeros((SIDE, SIDE, 4), np.float32)
 
     def add(self, corners: Corners, colour: Layer) -> None:
-        fill(self.rgba, MIDDLE - (0.5 + 0.5j) + LENGTH * np.asarray(corners), np.append(colour, 1))
+        fill(self.rgba, MIDDLE - (0.5 + 0.5j) + LENGTH * np.asarray(corners), np.array([*colour, 1], np.float32))
 
     def band(self, top: float, bottom: float, colour: Layer) -> None:
         part = self.rgba[round(SIDE / 2 + LENGTH * top) : round(SIDE / 2 + LENGTH * bottom)]
