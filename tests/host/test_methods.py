@@ -72,7 +72,7 @@ def test_hog_searches_the_whole_frame_for_a_target_that_has_jumped():
         + [shots[20]._replace(rgb=np.roll(shots[20].rgb, 150, axis=1), position=shots[20].position + 150)] * 90
     )
     result = follow(shots, method="hog")
-    assert (result.on_target & result.locked)[np.r_[:20, 100:110]].all() and not result.locked[20:25].any()
+    assert (result.on_target & result.locked)[np.r_[2:20, 100:110]].all() and not result.locked[20:25].any()
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,26 @@ Density = NDArray[np.float64]
 WELL_FILLED = 0.3  # of the fullest bin
 NO_PLUME = 0.95  # the background's share of the plume region, above which there are two classes
 
+_BIN_TOPS = np.arange(LEVELS) + 0.5
+
 
 def normalised(histogram: NDArray) -> Density:
     return histogram / (histogram.sum() or 1)
+
+
+def pixels_below(histogram: NDArray, levels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The levels may be fractions, as each bin's pixels are taken to be spread evenly over its width."""
+    return np.interp(levels, _BIN_TOPS, histogram.cumsum(), left=0)
+
+
+def level_at(histogram: NDArray, share: float) -> float:
+    """Returns the level below which that share of the pixels lies."""
+    running = histogram.cumsum()
+    return float(np.interp(share * running[-1], running, _BIN_TOPS[: len(running)]))
+
+
+def median_level(histogram: NDArray) -> float:
+    return level_at(histogram, 0.5)
 
 
 class Mixture(NamedTuple):

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from theodolite.link.bodies import Cells, decode_cells, decode_counts
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
-from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.base import Measurement, Situation
 from theodolite.methods.box import Box
 from theodolite.methods.densities import Density, normalised
+from theodolite.methods.pick_check import CheckedMethod
 from theodolite.methods.probes import rectangle, step_near
-from theodolite.methods.windows import window_about
+from theodolite.methods.windows import MIN_BORDER, window_about
 from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import LEVELS, CellProbe, CellSource, Features, Label
 from theodolite_hdl.protocol.reports import Kind
@@ -62,7 +63,7 @@ def similarity(model: Density, candidate: Density) -> float:
     return max(1 - distance, 0)
 
 
-class MeanShift(Method):
+class MeanShift(CheckedMethod):
     """The table holds a weight for each colour, the gateware averages them by cell, and the host climbs the cells."""
 
     ADAPTIVE_STEP = True
@@ -76,9 +77,12 @@ class MeanShift(Method):
         self._similarity = 1.0
         self._usual_contrast = 0.0
 
-    def plan(self, situation: Situation) -> list[Program]:
+    def plan_following(self, situation: Situation) -> list[Program]:
         window = window_about(
-            situation, CORE * self._size.real, CORE * self._size.imag, min_border=round(abs(self._size) / 4)
+            situation,
+            CORE * self._size.real,
+            CORE * self._size.imag,
+            min_border=max(round(abs(self._size) / 4), MIN_BORDER),
         )
         window.histograms = True
         program = Program(window, self._table, self._features)
@@ -89,7 +93,7 @@ class MeanShift(Method):
             )
         return [program]
 
-    def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
+    def follow(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         if report.kind is Kind.CELLS:
             return self._climb(decode_cells(report.body, program.cells), situation)
         depths, counts = program.features.depths, decode_counts(report.body)

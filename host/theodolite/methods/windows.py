@@ -32,10 +32,20 @@ def plume_parts(heading: complex) -> int:
     return sum(1 << _AROUND[(behind + turn) % len(_AROUND)] for turn in (-1, 0, 1))
 
 
-def window_about(situation: Situation, width: float, height: float, shear: float = 0.0, min_border: int = 0) -> Window:
-    """A window whose target region is `width` by `height` about the expected position, and moves with it."""
+def window_about(
+    situation: Situation,
+    width: float,
+    height: float,
+    shear: float = 0.0,
+    border_scale: float = 1.0,
+    min_border: int = MIN_BORDER,
+) -> Window:
+    """A window whose target region is `width` by `height` about the expected position, and moves with it.
+
+    `border_scale` makes the border thinner than usual, down to one pixel.
+    """
     centre = situation.expected.position
-    border = round(clamp(max(BORDER_SHARE * math.sqrt(width * height), min_border), MIN_BORDER, MAX_BORDER))
+    border = max(round(border_scale * clamp(BORDER_SHARE * math.sqrt(width * height), min_border, MAX_BORDER)), 1)
     across, down = (math.ceil(min(side, MAX_SIDE)) + 2 * border for side in (width, height))
     y = round(centre.imag - down / 2)
     x = round(centre.real - across / 2 + shear * (max(y, 0) + 0.5 - centre.imag))
