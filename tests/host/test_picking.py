@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from theodolite.methods import METHODS
 from theodolite.options import Options
 from theodolite.run.simulation import Simulation
 from theodolite.session.events import Action
@@ -35,7 +36,7 @@ def test_a_pick_of_blank_sky_says_so_and_keeps_the_target(name):
     )
 
 
-@pytest.mark.parametrize("method", ["auto", "gilbert"])
+@pytest.mark.parametrize("method", METHODS)
 def test_a_click_on_blank_sky_moves_nothing(method):
     scenario = AircraftPass(1)
     scenario.target, before = None, scenario.head.encoders

@@ -70,8 +70,11 @@ class Figures:
 
     @property
     def density(self) -> float:
-        """About 1 for a solid target, near 0 for scattered pixels."""
-        return self.size / (self.length * self.breadth)
+        """About 1 for a solid target, near 0 for scattered pixels.
+
+        The second moments suit a leaning target, but one stray pixel swells them. The cuts hardly notice it.
+        """
+        return self.size / min(self.length * self.breadth, self.width * self.height)
 
 
 class ShapeMemory:

@@ -1,6 +1,6 @@
 """Gilbert, Giles, Flachs, Rogers and U, "A real-time video tracking system", IEEE PAMI-2(1), 1980."""
 
-from functools import cache
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,79 +10,102 @@ from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.base import Situation
 from theodolite.methods.box import Box
-from theodolite.methods.densities import LearnedDensity, bayes_table, normalised, unmix
-from theodolite.methods.projected import ProjectedMethod
-from theodolite.methods.windows import plume_parts
+from theodolite.methods.figures import Figures
+from theodolite.methods.grey_levels import GreyLevels
+from theodolite.methods.pick_check import has_outlying_levels
+from theodolite.methods.projected import SCATTER, ProjectedMethod
+from theodolite.methods.speck import Speck
+from theodolite.methods.states import State
+from theodolite.methods.windows import plume_parts, window_about
 from theodolite.motion.bounds import clamp
-from theodolite_hdl.protocol.registers import LEVELS, Label, Window
+from theodolite_hdl.protocol.registers import Label, Window
 
-BACKGROUND_WEIGHT, PLUME_WEIGHT, TARGET_WEIGHT = 0.2, 0.85, 0.7  # the paper's w
-EXCESS = 10.0
-MIN_TARGET_PIXELS, MIN_PLUME_PIXELS = 0.5, 0.3
-DRIFT_LEVELS, DRIFT_FLOOR = 6, 0.02
-PLUME_CORE = 0.1  # of the commonest plume level; rarer ones are thin smoke, which looks like cloud
 MAX_SPILLS = 3
-SCENERY_MEMORY = 0.9
-UNSEEN = 1e-4  # pixels of background assumed at every value, so that one far from all classes is background
-SPREAD_SHARE, MIN_BLUR, MAX_BLUR = 0.5, 1.0, 6.0  # histograms are smoothed in step with the background's spread
-
-_LEVELS = np.arange(LEVELS)
-
-
-@cache
-def _blur(half_levels: int) -> NDArray[np.float32]:
-    """Smooths with long tails, so that a value which no class has shown goes to the nearest class."""
-    weights = np.exp(-2 * abs(_LEVELS - _LEVELS[:, None]) / half_levels)
-    return (weights / weights.sum(axis=1, keepdims=True) + 1e-20).astype(np.float32)
+DOUBT_SIGMAS, MAX_DOUBT = 2.5, 50.0  # the room for the prediction's error, and its limit in pixels
+PART_SHARE = 0.2  # of the target's extent: the error of a fix that shows very little of it, or far too much
+SPECK_PIXELS, SPECK_LEVELS = 10, 60  # a speck is shorter and fainter than this
+SPECK_OUTGROWN = 1.4  # times those limits, so that the classifiers do not take turns
+SPECK_CROWDING = 0.2  # with more of the border as bold as it is, a small target is better known by its levels
+SPECK_SIDE = 3  # pixels, in the smallest target region, before the room for the prediction's error
+SPECK_BORDER = 1 / 3  # of the usual one
+STRAY_PIXELS = 8  # in a smaller fix, one stray pixel halves the density or worse
 
 
 class Gilbert(ProjectedMethod):
-    """Classifies pixels by grey level, with densities learned from the window's three regions."""
+    """Classifies pixels as background, plume or target, from the histograms of a window's three regions."""
+
+    CHECKS_EDGES = False  # it runs on FPGAs that are too small for the stage that measures them
 
     def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
         super().__init__(box, width, height, windows)
-        self._background = LearnedDensity(BACKGROUND_WEIGHT)
-        self._plume = LearnedDensity(PLUME_WEIGHT)
-        self._target = LearnedDensity(TARGET_WEIGHT)
-        self._scenery = np.zeros(LEVELS)
+        self._levels = GreyLevels()
+        self._speck: Speck | None = None  # makes the table in place of `_levels` while the target is tiny and faint
         self._spills = 0
+        self._clear_room = 0.0  # pixels around the target in which the latest window showed nothing else
+
+    def room_for_doubt(self, situation: Situation, room: float) -> float:
+        least = super().room_for_doubt(situation, room)
+        # Without a mount the filter's doubt soon covers the whole picture, and a window that followed it would too.
+        if situation.state is State.ACQUISITION or math.isinf(situation.expected.reach):
+            return least
+        return max(min(DOUBT_SIGMAS * situation.expected.sigma, MAX_DOUBT, self._clear_room) - room, least)
 
     def window(self, situation: Situation) -> Window:
-        window = super().window(situation)
-        window.plume = plume_parts(situation.expected.velocity * situation.frame_s)
+        window, expected = super().window(situation), situation.expected
+        if self._speck and self._speck.room < 1:
+            least = SPECK_SIDE + clamp(2 * expected.sigma, 1, MAX_DOUBT)
+            across, down = (self._speck.room * (side - 2 * window.border) for side in (window.width, window.height))
+            window = window_about(situation, max(across, least), max(down, least), border_scale=SPECK_BORDER)
+        # A mount keeps the target still in the picture, so its heading is taken against the scenery.
+        heading = expected.velocity * situation.frame_s - situation.scene_shift(situation.time_s - situation.frame_s)
+        window.plume = plume_parts(heading) if abs(heading) > expected.sigma else 0  # or it may be standing still
         return window
+
+    def likeness(self, figures: Figures) -> float:
+        if not self._speck:
+            return super().likeness(figures)
+        # A few pixels have no shape to compare.
+        density = figures.density * (1 + STRAY_PIXELS / figures.size)
+        small = min(2 * SPECK_OUTGROWN * SPECK_PIXELS / figures.length, 1) ** 2
+        return self._speck.purity(figures.size) * min(density / SCATTER, 1) * small
+
+    def sigma(self, figures: Figures) -> float:
+        if self._speck:
+            return super().sigma(figures) + 1 - self._speck.purity(figures.size)
+        # The middle of a part of the target, such as its tail as it enters a cloud, is not the middle of the whole.
+        change = abs(figures.size - self.size) / (figures.size + self.size)
+        return super().sigma(figures) + PART_SHARE * abs(self.extent) * change
 
     def learn(self, report: Report, program: Program, situation: Situation) -> None:
         counts = decode_counts(report.body)
-        area = counts[Label.TARGET].sum()
-        if not area or not counts[Label.BACKGROUND].any():
+        if not counts[Label.TARGET].any() or not counts[Label.BACKGROUND].any():
             return
+        if not self.confirmed:
+            self.note_look(has_outlying_levels(counts))
         # A target that has run into the border would be learned as background. Clutter stays there for longer.
         self._spills = self._spills + 1 if self.clipped else 0
-        if 0 < self._spills <= MAX_SPILLS:
-            return
-        background = normalised(counts[Label.BACKGROUND])
-        spread = float(background @ abs(_LEVELS - background @ _LEVELS))
-        blur = _blur(round(2 * clamp(SPREAD_SHARE * spread, MIN_BLUR, MAX_BLUR)))
-        mixture = unmix(counts.astype(np.float32) @ blur, EXCESS)
-        self._background.learn(mixture.background)
-        # What lies behind the target and was ahead of it a moment ago is scenery.
-        self._scenery = np.maximum(SCENERY_MEMORY * self._scenery, mixture.background)
-        plume = mixture.plume * (mixture.plume > EXCESS * self._scenery)
-        if plume.sum() > 0.5:  # a plume that misses the border for a while is still a plume
-            self._plume.learn(normalised(plume), mixture.plume_share * area * plume.sum())
+        if not 0 < self._spills <= MAX_SPILLS:
+            self._levels.learn(counts, situation.strategy)
+        self._mind_clutter(program.window, situation)
+        self._choose_classifier(counts, situation.state)
+        if self._speck:
+            self._speck.learn(counts, situation.strategy.locked)
+        if self._levels.table is not None:
+            self.fit_first_window(self._levels.target.pixels / counts[Label.TARGET].sum())
+            self.table = (self._speck or self._levels).table
 
-        target = mixture.target * mixture.target_share * area
-        if situation.strategy.locked and self._target.pixels:
-            # A held target's levels change by degrees. Levels far from them belong to something else.
-            target *= self._target.counts().astype(np.float32) @ _blur(2 * DRIFT_LEVELS) > DRIFT_FLOOR * target
-        target *= self._plume.counts() <= target / EXCESS + MIN_PLUME_PIXELS
-        # Grey levels go stale as light and exposure change, so a lost target is acquired afresh.
-        if (situation.strategy.learn or not situation.strategy.locked) and target.sum() >= MIN_TARGET_PIXELS:
-            self._target.learn(normalised(target), target.sum())
-        if self._target.pixels:
-            self.fit_first_window(self._target.pixels / area)
-            # Weighted by size: the paper's equal priors would hand a few-pixel target every speck of the sky's noise.
-            plume = self._plume.counts() * (self._scenery * area < MIN_PLUME_PIXELS)
-            plume -= max(MIN_PLUME_PIXELS, PLUME_CORE * plume.max())
-            self.table = bayes_table(self._background.counts() * area + UNSEEN, plume, self._target.counts())
+    def _mind_clutter(self, window: Window, situation: Situation) -> None:
+        """The target region may grow only over ground that the border has shown to be clear."""
+        self.leeway.update(self._levels.crowded and not (self._speck or self.clipped), situation.state)
+        self._clear_room = (window.height - self.extent.imag) / 2
+        if (self._speck or self._levels).crowded:
+            self._clear_room -= 2 * window.border
+
+    def _choose_classifier(self, counts: NDArray[np.int64], state: State) -> None:
+        size = max(self.extent.real, self.extent.imag) / SPECK_PIXELS
+        if self._speck:
+            if max(size, self._speck.peak / SPECK_LEVELS) > SPECK_OUTGROWN or state is State.SEARCHING:
+                self._speck = None
+        elif size < 1 and state is State.TRACKING:
+            speck = Speck(self._levels.contrast.side, counts)
+            self._speck = speck if speck.peak < SPECK_LEVELS and speck.crowding < SPECK_CROWDING else None

@@ -14,8 +14,9 @@ class Plume(ProjectedMethod):
     def __init__(self, source: ProjectedMethod) -> None:
         super().__init__(source.box, source.width, source.height, windows=1)
         self._source = source
+        self.confirmed = True  # the pick was of the target, and its own method checks that
 
-    def plan(self, situation: Situation) -> list[Program]:
+    def plan_following(self, situation: Situation) -> list[Program]:
         self.table = self._source.table
         # A trail has no end, so the window takes its size from the target and not from what it sees.
         side = max(self._source.extent.real, self._source.extent.imag)

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
-from theodolite.methods.base import Measurement, Method, Situation
+from theodolite.methods.base import Measurement, Situation
 from theodolite.methods.box import Box
 from theodolite.methods.figures import Figures, ShapeMemory
+from theodolite.methods.leeway import Leeway
+from theodolite.methods.pick_check import CheckedMethod
 from theodolite.methods.windows import reaches_border, target_area, window_about
 from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import Features, Window
@@ -20,6 +22,7 @@ LEARN_CONFIDENCE = 0.45
 ROOM_SHARE, ROOM_SIGMAS = 0.1, 2.0
 MAX_JITTER = 0.5  # of the room: a table is good only near where it was learned, and a lost window stays bounded
 GROW, SHRINK = 0.3, 0.1  # a window too small loses the target; one too large only lets in noise
+CROWDED_PACE = 0.2  # of those rates: in clutter, a fix may show only part of the target, or its neighbour too
 SHEAR_ELONGATION, MIN_SHEAR_HEIGHT, MAX_SHEAR = 2.5, 24, 1.5
 SIZE_TOLERANCE = 3.0
 SPILL_GROWTH = 1.3
@@ -29,10 +32,9 @@ SCATTER = 0.2  # the density below which pixels are noise, whatever their shape
 FORGET = 0.1  # how fast a solid object of another size is accepted as the target
 
 
-class ProjectedMethod(Method):
+class ProjectedMethod(CheckedMethod):
     """Subclasses turn histograms into the `table`; this class does the rest."""
 
-    MIN_ROOM = 3.0  # pixels around the target, inside the border
     FEATURE_LAG = 0j  # how far a pixel lies from the place that its value describes
 
     def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
@@ -41,9 +43,10 @@ class ProjectedMethod(Method):
         self.features = Features()
         self.figures: Figures | None = None  # of the latest fix
         self.clipped = False  # it was the target, and reached the border
+        self.leeway = Leeway()
         self._shape = ShapeMemory()
         self.extent = complex(box.width, box.height) * FIRST_SHARE
-        self._size = 0.0
+        self.size = 0.0  # the usual number of pixels in a fix
         self._shear = self._slant = 0.0  # `_slant` is the share of the width that the shear accounts for
 
     @abstractmethod
@@ -55,13 +58,26 @@ class ProjectedMethod(Method):
         if self.table is None and fill > TIGHT_FILL:
             self.extent = complex(self.box.width, self.box.height) * SPILL_GROWTH
 
+    def room_for_doubt(self, situation: Situation, room: float) -> float:
+        """Returns what the prediction's error adds to the `room` around the target."""
+        return min(ROOM_SIGMAS * situation.expected.sigma, MAX_JITTER * room)
+
+    def likeness(self, figures: Figures) -> float:
+        """Returns how much a fix looks like the target, from 0 to 1, whatever its size."""
+        return self._shape.confidence(figures) * min(figures.density / SCATTER, 1)
+
+    def sigma(self, figures: Figures) -> float:
+        """Returns the likely error of a fix's position, in pixels."""
+        return 0.4 + 0.02 * figures.length / max(figures.density, 0.1)
+
     def window(self, situation: Situation) -> Window:
         width, height = self.extent.real * (1 - self._slant), self.extent.imag
-        room = (self.MIN_ROOM + ROOM_SHARE * min(width, height)) * situation.strategy.margin
-        room += min(ROOM_SIGMAS * situation.expected.sigma, MAX_JITTER * room)
-        return window_about(situation, width + 2 * room * (1 + abs(self._shear)), height + 2 * room, self._shear)
+        room = (self.MIN_ROOM + ROOM_SHARE * min(width, height)) * situation.strategy.margin * self.leeway.share
+        room += self.room_for_doubt(situation, room)
+        across, down = width + 2 * room * (1 + abs(self._shear)), height + 2 * room
+        return window_about(situation, across, down, self._shear, self.leeway.share)
 
-    def plan(self, situation: Situation) -> list[Program]:
+    def plan_following(self, situation: Situation) -> list[Program]:
         window = self.window(situation)
         window.histograms, window.fix = True, self.table is not None
         return [Program(window, self.table, self.features)]
@@ -70,11 +86,11 @@ class ProjectedMethod(Method):
         if report.kind is not Kind.FIX or not situation.strategy.locked:
             return None
         fix = Fix.unpack(report.body)
-        if not fix.size or not 1 / SIZE_TOLERANCE < (fix.size + 2) / (self._size + 2) < SIZE_TOLERANCE:
+        if not fix.size or not 1 / SIZE_TOLERANCE < (fix.size + 2) / (self.size + 2) < SIZE_TOLERANCE:
             return None
         return Figures.of(fix).position - self.FEATURE_LAG
 
-    def observe(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
+    def follow(self, report: Report, program: Program, age: int, situation: Situation) -> Measurement | None:
         if report.kind is Kind.HISTOGRAMS:
             self.learn(report, program, situation)
             return None
@@ -83,38 +99,38 @@ class ProjectedMethod(Method):
             self.figures, self.clipped = None, False
             return Measurement()
         self.figures = figures = Figures.of(fix)
-        confidence = self._shape.confidence(figures)
-        confidence *= min(figures.density / SCATTER, 1)
-        if self._size:
+        confidence = self.likeness(figures)
+        if self.size:
             # A few pixels always have a good shape, so the size must fit too.
-            ratio = (figures.size + 2) / (self._size + 2)
+            ratio = (figures.size + 2) / (self.size + 2)
             confidence *= min(SIZE_TOLERANCE * min(ratio, 1 / ratio), 1)
         self.clipped = confidence >= LEARN_CONFIDENCE and reaches_border(figures, program.window, age)
         if confidence >= LEARN_CONFIDENCE:
             self._remember(figures)
         elif figures.density > SCATTER:
-            self._size += FORGET * (figures.size - self._size)
+            self.size += FORGET * (figures.size - self.size)
             self._shape.learn(figures)
         return Measurement(
             position=figures.position - self.FEATURE_LAG,
             width=figures.width,
             height=figures.height,
             confidence=confidence,
-            sigma=0.4 + 0.02 * figures.length / max(figures.density, 0.1),
+            sigma=self.sigma(figures),
             orientation_deg=figures.orientation_deg,
             elongation=figures.length / figures.breadth,
             fill=figures.size / target_area(program.window),
         )
 
     def _remember(self, figures: Figures) -> None:
-        def follow(old: float, new: float) -> float:
+        def eased(old: float, new: float) -> float:
             return old + (GROW if new > old else SHRINK) * (min(new, 2 * old + self.MIN_ROOM) - old)
 
         self._shape.learn(figures)
-        self._size = follow(self._size, figures.size) if self._size else figures.size
+        self.size = eased(self.size, figures.size) if self.size else figures.size
         spill = SPILL_GROWTH if self.clipped else 1  # there is more of it than the window showed
         width, height = figures.width * spill, figures.height * spill
-        self.extent = complex(follow(self.extent.real, width), follow(self.extent.imag, height))
+        change = complex(eased(self.extent.real, width), eased(self.extent.imag, height)) - self.extent
+        self.extent += change * (CROWDED_PACE if self.leeway.crowded else 1)
         xx, xy, yy = figures.variances
         if figures.length > SHEAR_ELONGATION * figures.breadth and figures.height >= MIN_SHEAR_HEIGHT:
             self._shear = clamp(xy / yy, -MAX_SHEAR, MAX_SHEAR)

@@ -1,0 +1,56 @@
+"""The paper's method in the cases that its job brings: clutter, cloud, and a target that dwindles to a speck."""
+
+import numpy as np
+import pytest
+
+from tests.host.following import follow
+from tests.host.test_range import fly
+from theodolite.options import Options
+from theodolite.run.simulation import Simulation
+from theodolite_sim.range.aircraft import AircraftPass
+from theodolite_sim.range.rocket import RocketLaunch
+from theodolite_sim.scenes import SHAPES, Shot, bounds, expose, paint, placed, plain_sky, rectangle
+
+GILBERT, MIDDLE = Options(method="gilbert"), 80 + 60j
+
+
+def shot(canvas, rng, outline, length, level):
+    paint(canvas, corners := placed(outline, MIDDLE, length), level)
+    return Shot(expose(canvas, rng), MIDDLE, 0, bounds(corners))
+
+
+def test_the_window_draws_back_from_a_neighbour_of_the_targets_own_level():
+    rng, shots = np.random.default_rng(0), []
+    for n in range(60):
+        canvas = plain_sky(170, 160, 120)
+        paint(canvas, placed(SHAPES["circle"], MIDDLE + max(40 - n / 2, 22), 20), 60)
+        shots.append(shot(canvas, rng, SHAPES["circle"], 14, 60))
+    result = follow(shots, method="gilbert")
+    assert result.locked[2:].mean() > 0.9 and abs(result.errors[-10:]).max() < 1
+
+
+def test_a_faint_patch_is_not_taken_for_a_bold_target_that_has_gone():
+    rng = np.random.default_rng(0)
+    levels = [60] * 20 + [175] * 40 + [60] * 10
+    result = follow([shot(plain_sky(200, 160, 120), rng, rectangle(2), 20, each) for each in levels], method="gilbert")
+    assert result.locked[2:20].all() and not result.locked[20:60].any() and result.locked[62:].all()
+
+
+def test_a_speck_is_held_while_the_sky_behind_it_changes_by_more_than_its_contrast():
+    rng, skies = np.random.default_rng(0), 160 + 30 * np.cos(np.arange(120) / 15)
+    result = follow(
+        [shot(plain_sky(sky, 160, 120), rng, SHAPES["circle"], 3, sky - 20) for sky in skies], method="gilbert"
+    )
+    assert result.held > 0.95
+
+
+def test_the_rocket_is_followed_from_its_cluttered_pad_and_out_of_its_smoke():
+    score = fly(Simulation(RocketLaunch(0), GILBERT), 3)
+    assert score.locked > 0.85 and score.frames_to_regain <= 3 and not score.locked_while_hidden
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scenario", "seconds"), [(RocketLaunch, None), (AircraftPass, 9)])
+def test_a_whole_flight_is_held(scenario, seconds):
+    score = fly(Simulation(scenario(3), GILBERT), seconds)
+    assert score.held and not score.locked_while_hidden
