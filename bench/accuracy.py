@@ -78,7 +78,7 @@ def judge(case: Case, track: Track) -> Result:
     shown = sizes != 0
     on = shown & (abs(errors.real) <= width / 2) & (abs(errors.imag) <= height / 2)
     error = np.fmin(abs(errors) / np.maximum(width, height), 1)
-    off, unsure, mean_error = (values[shown].sum() / max(shown.sum(), 1) for values in (~on, on > claims, error))
+    off, unsure, mean_error = (values[shown].sum() / max(int(shown.sum()), 1) for values in (~on, on > claims, error))
     return Result([off, (claims > on).mean(), unsure, mean_error, track.ms], track.confidences[judged], on)
 
 

@@ -4,7 +4,7 @@ import re
 import tomllib
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -187,14 +187,11 @@ class Station(_Table):
         return self
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
 def checked_station(values: dict[str, Any], source: object) -> Station:
     return validated(Station, values, source)
 
 
-def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
+def validated[Model: BaseModel](model: type[Model], values: dict[str, Any], source: object) -> Model:
     """Raises an `InputError` of one line, which names `source` and the key at fault."""
     try:
         return model.model_validate(values)

@@ -31,7 +31,7 @@ def climb(times):
 
 def table(path, header, times=TIMES, heights=None, row="{},{}"):
     heights = climb(times) if heights is None else heights
-    path.write_text("\n".join([header, *map(row.format, times.round(3), heights.round(4))]))
+    path.write_text("\n".join([header, *map(row.format, times.round(3), heights.round(4), strict=True)]))
     return path
 
 

@@ -57,7 +57,7 @@ def _power_up(link: Link) -> Steps[None]:
         yield from link.wait(seconds)
 
 
-def find(link: Link, options: CameraOptions) -> Steps["Camera"]:
+def find(link: Link, options: CameraOptions) -> Steps[Camera]:
     yield from _power_up(link)
     if low := [name for name, level in (("SCL", link.reply.scl), ("SDA", link.reply.sda)) if not level]:
         raise CameraFault(f"{' and '.join(low)} stuck low: look for a short to ground, or add a 4.7 k pull-up to 3.3 V")

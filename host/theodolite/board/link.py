@@ -7,7 +7,6 @@ camera are on the device's clock; the host's only judges whether anything answer
 from collections import Counter, deque
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import TypeVar
 
 from theodolite.board.clock import Clock
 from theodolite.board.port import Port
@@ -19,8 +18,7 @@ from theodolite_hdl.protocol.commands import encode
 from theodolite_hdl.protocol.reports import Kind
 from theodolite_hdl.protocol.service import VERSION, Operation, Reply, Request
 
-T = TypeVar("T")
-Steps = Generator[Event, None, T]
+type Steps[T] = Generator[Event, None, T]
 
 MIN_PATIENCE_S, MAX_PATIENCE_S, PATIENCE_TRIPS = 0.1, 1.0, 20
 BUSY_S = 0.1  # on the device's clock, after which an answer is not merely queued
@@ -33,7 +31,7 @@ class Silence(InputError):
     """The port is there, but no gateware of ours answers."""
 
 
-def finish(steps: Steps[T]) -> T:
+def finish[T](steps: Steps[T]) -> T:
     """Run steps whose events nobody needs."""
     while True:
         try:
@@ -140,7 +138,7 @@ class Link:
         self.reply = Reply.unpack(report.body)
         return self.reply
 
-    def persist(self, attempt: Callable[[], Steps[T | None]]) -> Steps[T]:
+    def persist[T](self, attempt: Callable[[], Steps[T | None]]) -> Steps[T]:
         for _ in range(TRIES):
             if (result := (yield from attempt())) is not None:
                 return result

@@ -22,7 +22,7 @@ def _launch(text: str) -> tuple[float | Path, float]:
     raise argparse.ArgumentTypeError(f"expected G,METRES or FILE,METRES, not {text!r}")
 
 
-def flight_from(path: Path) -> "FlightTable":
+def flight_from(path: Path) -> FlightTable:
     """Reads a flight table, and says what it was taken to mean, so that a wrong unit shows."""
     from theodolite.outputs.failures import say
     from theodolite.sky.flight_table import load_flight
@@ -32,7 +32,7 @@ def flight_from(path: Path) -> "FlightTable":
     return flight
 
 
-def _launch_cue(rocket: float | Path, distance_m: float) -> "LaunchCue":
+def _launch_cue(rocket: float | Path, distance_m: float) -> LaunchCue:
     from theodolite.tracking.pointing import LaunchCue
 
     acceleration_g = flight_from(rocket).acceleration_g if isinstance(rocket, Path) else rocket
@@ -52,7 +52,7 @@ def add_pointing(parser: argparse.ArgumentParser) -> None:
     add("--aligned", action="store_true", help=text)
 
 
-def pointing_from(args: argparse.Namespace) -> "Pointing | None":
+def pointing_from(args: argparse.Namespace) -> Pointing | None:
     """Returns None without a station."""
     if not args.station:
         if args.cue or args.launch or args.engage or args.aligned:

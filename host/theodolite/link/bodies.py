@@ -44,7 +44,7 @@ class Cells(NamedTuple):
         rows, columns = self.values.shape[:2]
         return self.corner + self.pitch * complex(columns, rows) / 2
 
-    def about(self, centre: complex, reach: complex) -> "Cells":
+    def about(self, centre: complex, reach: complex) -> Cells:
         """The squares within `reach` of `centre`, without their colour."""
         first, last = (centre - reach - self.corner) / self.pitch, (centre + reach - self.corner) / self.pitch + 1 + 1j
         left, top, right, bottom = (max(int(edge), 0) for edge in (first.real, first.imag, last.real, last.imag))

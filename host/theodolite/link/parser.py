@@ -31,7 +31,7 @@ class LinkErrors:
     lost_packets: int = 0
     repeated_packets: int = 0
 
-    def add(self, more: "LinkErrors") -> None:
+    def add(self, more: LinkErrors) -> None:
         self.stray_bytes += more.stray_bytes
         self.lost_packets += more.lost_packets
         self.repeated_packets += more.repeated_packets

@@ -154,7 +154,7 @@ class Clip:
         try:
             with Image.open(self.path) as stack:
                 pages = getattr(stack, "n_frames", 1)
-        except (OSError, TypeError, Image.DecompressionBombError):
+        except OSError, TypeError, Image.DecompressionBombError:
             pages = 1  # FFmpeg reads it, or says what is wrong
         if pages == 1:
             yield from self._video()

@@ -18,7 +18,7 @@ METHODS = {
 }
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> type[Method]:
     if name not in METHODS:
         raise InputError(f"no method is called {name!r}; choose from {', '.join(METHODS)}")
     return resolve_name(METHODS[name])

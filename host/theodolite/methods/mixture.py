@@ -28,7 +28,7 @@ class GaussianMixture:
     covariances: Floats
 
     @classmethod
-    def fit(cls, points: Floats, weights: Floats, count: int, min_variances: Floats) -> "GaussianMixture":
+    def fit(cls, points: Floats, weights: Floats, count: int, min_variances: Floats) -> GaussianMixture:
         """Fits by k-means, then expectation maximisation. `weights` sum to 1."""
 
         def maximise(members: Floats) -> GaussianMixture:

@@ -27,7 +27,7 @@ class _Belief(NamedTuple):
     va: float
     aa: float
 
-    def ahead(self, t: float, q: float) -> "_Belief":
+    def ahead(self, t: float, q: float) -> _Belief:
         p, v, a, pp, pv, pa, vv, va, aa = self
         pushed, h = min(t, ACCELERATING_S), t * t / 2
         pa_t, va_t, pv_t = pa + t * va + h * aa, va + t * aa, pv + t * vv + h * va
@@ -43,7 +43,7 @@ class _Belief(NamedTuple):
             aa + q * t,
         )
 
-    def given(self, innovation: complex, total: float) -> "_Belief":
+    def given(self, innovation: complex, total: float) -> _Belief:
         p, v, a, pp, pv, pa, vv, va, aa = self
         kp, kv, ka = pp / total, pv / total, pa / total
         state = p + kp * innovation, v + kv * innovation, a + ka * innovation

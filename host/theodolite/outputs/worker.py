@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import Queue
 from threading import Thread
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 QUICK_SWITCH_S = 0.0005  # Python's own 5 ms would let another thread hold up a mount command for that long
 
@@ -22,7 +19,7 @@ def quick_thread_switches() -> Iterator[None]:
         sys.setswitchinterval(before)
 
 
-class Worker(Generic[Item]):
+class Worker[Item]:
     """Does `work` on each item in turn. An error ends the work, and is raised by the next `put` or by `close`."""
 
     def __init__(self, work: Callable[[Item], object], depth: int) -> None:

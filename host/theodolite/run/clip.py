@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from theodolite.console.server import Console
 
 
-def _paced(events: Iterable[Event], console: "Console", session: Session) -> Iterator[Event]:
+def _paced(events: Iterable[Event], console: Console, session: Session) -> Iterator[Event]:
     """Yields the events in real time. With nothing to follow, the clip starts paused."""
     for number, event in enumerate(events):
         yield event

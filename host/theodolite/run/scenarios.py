@@ -14,6 +14,6 @@ SCENARIOS = {
 PAD_EVENTS = "smoke", "person", "click"
 
 
-def make_scenario(name: str, seed: int, *arguments: object, **keywords: object) -> "Scenario":
+def make_scenario(name: str, seed: int, *arguments: object, **keywords: object) -> Scenario:
     """Further arguments go to the scenario's class."""
     return resolve_name(SCENARIOS[name])(seed, *arguments, **keywords)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from theodolite.session.mount_loop import MountLoop
 
 
-def _mount_loop(setup: Setup) -> "MountLoop | None":
+def _mount_loop(setup: Setup) -> MountLoop | None:
     if setup.pointing is None:
         return None
     from theodolite.session.mount_loop import MountLoop  # slow to load, and a clip has no use for it

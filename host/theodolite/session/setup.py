@@ -26,7 +26,7 @@ class Setup:
     credit: int = Settings.credit
     preview_pages: int = 0
     metering: bool = False  # keep a histogram of the light about the target coming
-    pointing: "Pointing | None" = None  # None without a mount
+    pointing: Pointing | None = None  # None without a mount
 
     def __post_init__(self) -> None:
         if self.targets and (self.options.acquire or self.options.template):

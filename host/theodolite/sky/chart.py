@@ -44,13 +44,13 @@ class Rotation(NamedTuple):
     b: complex
 
     @classmethod
-    def facing(cls, azimuth_deg: float, elevation_deg: float) -> "Rotation":
+    def facing(cls, azimuth_deg: float, elevation_deg: float) -> Rotation:
         """Returns the rotation to the sky's chart from that of a level camera, whose middle is its boresight."""
         spin, tip = cmath.rect(1, -math.radians(azimuth_deg) / 2), math.radians(90 - elevation_deg) / 2
         return cls(spin * math.cos(tip), 1j * spin * math.sin(tip))
 
     @classmethod
-    def towards(cls, place: complex) -> "Rotation":
+    def towards(cls, place: complex) -> Rotation:
         """The shortest turn from the chart's middle to `place`."""
         norm = math.hypot(1, abs(place))
         return cls(1 / norm, place / norm)
@@ -61,6 +61,6 @@ class Rotation(NamedTuple):
     def undo(self, place: complex) -> complex:
         return (self.a.conjugate() * place - self.b) / (self.a + self.b.conjugate() * place)
 
-    def after(self, first: "Rotation") -> "Rotation":
+    def after(self, first: Rotation) -> Rotation:
         a, b = self
         return Rotation(a * first.a - b * first.b.conjugate(), a * first.b + b * first.a.conjugate())

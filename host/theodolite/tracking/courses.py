@@ -48,7 +48,7 @@ class Launch(NamedTuple):
         risen = math.degrees(math.atan(math.tan(math.radians(elevation)) + rise))
         return direction(azimuth, min(risen, elevation + self.ceiling_deg))
 
-    def through(self, point: SkyPoint) -> "Launch":
+    def through(self, point: SkyPoint) -> Launch:
         """The launch that explains where the rocket has been seen. It may have left long after it was hidden."""
         unbounded = self._replace(ceiling_deg=math.inf)
         if abs(point.place - unbounded.place(point.time_s)) < ON_TIME_SIGMAS * unbounded.sigma(point.time_s):

@@ -54,7 +54,7 @@ class Estimate:
     elevation_deg: float = math.nan
 
     def __eq__(self, other: object) -> bool:
-        """Unknown values match. From Python 3.13, a dataclass's own comparison would tell them apart."""
+        """Unknown values match. A dataclass's own comparison would tell them apart."""
         return isinstance(other, Estimate) and vars(self) == vars(other)
 
     @classmethod

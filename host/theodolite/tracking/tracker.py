@@ -53,7 +53,7 @@ class Tracker:
         options: Options,
         credit: int,
         new_finder: Callable[[], Finder | None],
-        sky: "SkyTracker | None" = None,
+        sky: SkyTracker | None = None,
     ) -> None:
         self._method_class = method_class(options.method)
         if options.plume and options.method != "gilbert":

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -26,8 +25,6 @@ from theodolite_sim.model.commits import Registers
 from theodolite_sim.model.probes import cells, peaks
 from theodolite_sim.model.window import View
 from theodolite_sim.picture import Picture
-
-R = TypeVar("R", bound=Record)
 
 
 @cache
@@ -77,10 +74,10 @@ class Model:
         self.registers.apply_due(self._frame)
         return sent
 
-    def _read(self, record: type[R], address: int) -> R:
+    def _read[R: Record](self, record: type[R], address: int) -> R:
         return record.unpack(self.registers.memory[address : address + record.length()])
 
-    def _optional(self, record: type[R], window: int) -> R:
+    def _optional[R: Record](self, record: type[R], window: int) -> R:
         """A build without the feature stages ignores their registers."""
         return self._read(record, registers.window_address(window, record)) if self.profile.features else record()
 

@@ -90,7 +90,7 @@ class Match(NamedTuple):
 
 
 @cache
-def _model(name: str) -> "InferenceSession":
+def _model(name: str) -> InferenceSession:
     import onnxruntime  # slow to load, and the other methods have no use for it
 
     options = onnxruntime.SessionOptions()
