@@ -162,7 +162,7 @@ def fly(seed: int, drawn: Draw, fault: str = "") -> Flight:
         notices += output.notices
         axes.append(scenario.head.axes_deg)
         now_s = len(trial.truths) / drawn.fps
-        if loop.pointer.safety.fault or (loop.pointer.mode == "not aligned" and loop.pose.proved):
+        if loop.pointer.safety.fault or loop.pointer.mode == "not aligned":
             stopped_s = min(stopped_s, now_s)
         end_s = max(trial.flying_s + FLOWN_S, trial.fault_s + AFTER_FAULT_S if fault else 0)
         if now_s > min(end_s, stopped_s + AFTER_STOP_S):

@@ -215,7 +215,7 @@ def test_a_launch_cue_needs_a_steady_lock_and_returns_to_the_pad_after_a_false_s
     rig.run(0.2)
     assert rig.run(0.5, visible=False).max() < 0.1
     rig.run(1)
-    assert rig.run(0.5, visible=False)[-1] == pytest.approx(4.4, abs=0.5)
+    assert rig.run(0.5, visible=False)[-1] == pytest.approx(3.3, abs=0.3)  # the pad is still in the picture
     assert rig.run(5, visible=False)[-1] < 0.1
 
 

@@ -44,8 +44,11 @@ def test_without_an_alignment_no_angles_are_given_and_no_cue_is_followed():
 
 @pytest.mark.parametrize(("hours", "follows"), [(0, False), (12, True)])
 def test_without_an_alignment_nothing_is_followed_while_the_sun_is_up(hours, follows):
-    rig = Rig(still(), station(site=SITE), facing=unit(22, 21), utc_s=NOON_S + 3600 * hours, aligned=False)
-    assert (rig.run(1)[-1] < 0.05) == follows and rig.modes[-1] == ("tracking" if follows else "not aligned")
+    rig = Rig(
+        still(), station(site=SITE), facing=unit(22, 21), utc_s=NOON_S + 3600 * hours, aligned=False, proved=False
+    )
+    rig.run(1)
+    assert any(map(any, rig.rates)) == follows and rig.modes[-1] == ("tracking" if follows else "not aligned")
     rig.run(0.1, jog=(1, 0))
     assert rig.rates[-1][0] > 0
 

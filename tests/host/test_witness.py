@@ -40,10 +40,11 @@ def travel_deg(rig):
         ({"fitting": Fitting(rate_signs=(1, -1))}, "second axis does not follow its commands"),
     ],
 )
-@pytest.mark.parametrize(("sight", "most_deg"), [(still(), 1.2), (passing, 10)])
+@pytest.mark.parametrize(("sight", "most_deg"), [(still(), 2), (passing, 10)])
 def test_a_gross_mistake_stops_the_mount_and_is_named(mistake, cause, sight, most_deg):
     rig = Rig(sight, facing=FACING, proved=False, **mistake)
-    rig.run(2)
+    while rig.time_s < 5 and not rig.pointer.safety.fault:
+        rig.run(0.3)
     assert cause in rig.pointer.safety.fault and travel_deg(rig) < most_deg
     assert "tracking" not in rig.modes and rig.rates[-1] == (0, 0)
 
@@ -65,6 +66,30 @@ def test_the_proof_finds_late_pictures_and_the_lens_and_backlash(fps, latency_s)
     assert "latency_s = 0." in rig.pointer.supervisor.news() and not rig.pointer.supervisor.news()
 
 
+@pytest.mark.parametrize("backlash_deg", [0.2, 0.35, 0.7])
+def test_backlash_that_swallows_the_move_is_found_by_a_larger_one(backlash_deg):
+    rig = Rig(still(), station(), Mechanics(backlash_deg=backlash_deg), facing=FACING, proved=False)
+    rig.run(4.5)
+    found = rig.pose.station
+    assert rig.modes[-1] == "tracking" and found.camera.field_deg == pytest.approx(10, rel=0.06)
+    assert [axis.backlash_deg for axis in found.mount.axes] == pytest.approx([backlash_deg] * 2, rel=0.25)
+
+
+def test_a_slow_telescope_with_a_slow_camera_is_proved():
+    axis = {"max_rate_deg_s": 0.5, "max_acceleration_deg_s2": 2, "steps_per_deg": 10000, "backlash_deg": 0}
+    mechanics = Mechanics(0.5, 2, 0.0001, 0.003, delay_s=0.15)
+    rig = Rig(
+        still(),
+        station(axis, axis, camera={"field_deg": 0.5}),
+        mechanics,
+        Lens(0.5),
+        unit(20.1, 20),
+        proved=False,
+        fps=5,
+    )
+    assert rig.run(14)[-5:].max() < 0.01 and rig.modes[-1] == "tracking"
+
+
 def test_a_moving_target_stays_in_the_picture_through_the_proof():
     rig = Rig(passing, station(camera={"field_deg": 4}), lens=Lens(4), proved=False)
     rig.latency_s = 0.04
@@ -81,16 +106,16 @@ def test_a_target_that_vanishes_in_the_proof_is_not_coasted_after():
 
 def test_a_target_that_leaps_about_proves_nothing():
     rig = Rig(lambda t: unit(20 + 0.5 * math.sin(47 * t), 20 + 0.5 * math.sin(31 * t)), proved=False)
-    rig.run(5)
+    rig.run(6)
     assert rig.pointer.safety.fault and "tracking" not in rig.modes
 
 
 def launch(latency_s=0.0, delay_s=0.02, read_every=1, proved=False):
     flight = Rocket(0)
     values = {"mechanics": Mechanics(delay_s=delay_s), "launch": (22, 300), "proved": proved}
-    rig = Rig(lambda t: flight.position(t - 0.5) + np.array([0, 300, 0]), facing=unit(0.7, 1.2), **values)
+    rig = Rig(lambda t: flight.position(t - 1) + np.array([0, 300, 0]), facing=unit(0.7, 1.2), **values)
     rig.latency_s, rig.read_every = latency_s, read_every
-    rig.run(flight.launch_s + 0.5 + latency_s)
+    rig.run(flight.launch_s + 1 + latency_s)
     rig.run(0.3, visible=False)
     return rig
 
@@ -101,6 +126,10 @@ def test_a_rocket_is_held_with_a_delay_that_is_a_little_wrong(wrong, proved):
     rig = launch(proved=proved, **wrong)
     off = rig.run(3)
     assert off.max() < 1.5 and off[-30:].max() < 0.1 and not rig.pointer.safety.fault
+
+
+def test_a_very_slow_station_climbs_on_after_a_hidden_rocket():
+    assert launch(latency_s=0.14, delay_s=0.14).run(1).max() < 3
 
 
 def test_a_delay_and_a_scale_that_change_are_learned_while_following():
@@ -119,6 +148,11 @@ def test_pictures_that_become_very_late_stop_the_mount(latency_s):
     rig.latency_s = latency_s
     rig.run(3)
     assert "latency_s" in rig.pointer.safety.fault and travel_deg(rig) < 10
+
+
+def test_a_fast_target_that_is_held_off_the_middle_is_not_taken_for_a_stall():
+    rig = Rig(lambda t: unit(20 + 30 * t, 20), station({"max_rate_deg_s": 30}), Mechanics(30))
+    assert rig.run(1.5)[-30:].min() > 1 and not rig.pointer.safety.fault
 
 
 def test_a_lively_target_is_taken_neither_for_a_fault_nor_for_a_wrong_file():

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from theodolite.station import load_station
     from theodolite.tracking.pointing import Pointing
 
-    pointing = Pointing(station=load_station(args.station), calibrating=not args.confirm)
+    pointing = Pointing(station=load_station(args.station), calibrating=not args.confirm, confirming=args.confirm)
     destinations, work = outputs_from(args), confirm if args.confirm else calibrate
     if not (destinations.console or (args.engage and (args.targets or args.template))):
         raise InputError("give --console, or else --engage and the object's --box or --point")

@@ -38,7 +38,7 @@ class Pointer:
     the last word on them.
     """
 
-    def __init__(self, pose: Pose, cue: Cueing | None) -> None:
+    def __init__(self, pose: Pose, cue: Cueing | None, confirming: bool = False) -> None:
         self.pose, self.safety = pose, Safety(pose, cue)
         self.mode = "stopped"  # for display: "stopped", "jogging", "proving", `NOT_ALIGNED`, or one of `MODES`
         self.supervisor = Supervisor(pose)
@@ -46,7 +46,7 @@ class Pointer:
         self.period_s = MIN_PERIOD_S  # the longest recent time between commands
         self._jog, self._steering, self._limits, self._optics = Jog(), Steering(pose), Limits(pose), OpticsControl(pose)
         self._prepared_s, self._elapsed_s = math.nan, 0.0
-        self._automatic = False
+        self._automatic, self._confirming = False, confirming
 
     @property
     def jog_deg_s(self) -> float:
@@ -85,7 +85,7 @@ class Pointer:
     def steer(self, now_s: float, track: TrackStatement) -> Command:
         command, self.mode = Command(), "stopped"
         self._limits.place_sun(now_s)
-        if not self._automatic:
+        if not self._automatic or self._barred:
             self._proof.interrupt(now_s)
         elif cause := self._supervise(now_s, track):
             self.pose.proved = False
@@ -99,6 +99,11 @@ class Pointer:
         self.pose.command(now_s, command.rates_deg_s)
         return command
 
+    @property
+    def _barred(self) -> bool:
+        """Whether any move might be towards the sun. Confirming the alignment needs the proving move."""
+        return self._limits.sun_is_up and not self.pose.aligned and (self.pose.proved or not self._confirming)
+
     def _supervise(self, now_s: float, track: TrackStatement) -> str:
         if not self.pose.proved:
             return self._proof.check(now_s, track)
@@ -110,10 +115,10 @@ class Pointer:
             return "jogging", self._jog.rates(self.jog_deg_s)
         if not self._automatic:
             return MODES[Status.LOST], (0.0, 0.0)
+        if self._barred:
+            return NOT_ALIGNED, (0.0, 0.0)
         if not self.pose.proved and (rates := self._proof.rates(now_s, track)):
             return "proving", rates
-        if self._limits.sun_is_up and not self.pose.aligned:
-            return NOT_ALIGNED, (0.0, 0.0)
         return MODES[track.status], self._follow(now_s, track)
 
     def _follow(self, now_s: float, statement: TrackStatement) -> Pair:

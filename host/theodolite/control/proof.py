@@ -2,13 +2,12 @@
 
 import math
 
-from theodolite.control.proving import ProvingMove
+from theodolite.control.proving import SIZES, ProvingMove
 from theodolite.control.supervisor import Supervisor
 from theodolite.mounts.pose import Pose
 from theodolite.sky import Pair
 from theodolite.tracking.statement import Status, TrackStatement, since
 
-ATTEMPTS = 3
 PACE_UNSEEN_S, PACE_UNSEEN_FRAMES = 0.1, 3  # the mount keeps pace with an unseen target no longer than both
 SETTLE_S = 0.05
 
@@ -45,18 +44,19 @@ class Proof:
             self._keeps_going |= self._cued and track.status is not Status.HELD
             if track.status is Status.HELD:
                 samples = since(track.samples, max(self._steady_s, now_s - pose.frame_s * 5 - 2 * SETTLE_S))
-                self._move = ProvingMove.begin(pose, now_s, samples, pose.frame_s)
+                self._move = ProvingMove.begin(pose, now_s, samples, self._failures)
             return ""
-        cause = self._supervisor.judge(now_s, since(track.samples, move.since_s), move.end_s, move.target_moves)
+        cause = self._supervisor.judge(now_s, since(track.samples, move.since_s), move)
         if cause is None:
             return ""
         self._end(now_s)
         if cause or pose.proved:
+            self._failures = 0
             return cause
         if not self._in_sight(now_s, track):
             return "" if self._cued else LOST
         self._failures += 1
-        return UNCLEAR if self._failures >= ATTEMPTS else ""
+        return UNCLEAR if self._failures == len(SIZES) else ""
 
     def _end(self, now_s: float) -> None:
         self._move, self._steady_s = None, now_s + SETTLE_S + self._pose.blind_s

@@ -17,7 +17,7 @@ from theodolite.tracking.statement import Sample
 
 # Each axis's direction in each leg. The two differ at every shift in time, so a delay cannot pass for a swap.
 LEGS = (1, 1), (0, -1), (-1, -1), (-1, 0), (0, 1), (1, 0)
-SIZE, MAX_SIZE = 0.032, 0.1  # of the field, in a leg
+SIZES = 0.032, 0.07, 0.14  # of the field, in a leg of each attempt
 LEG_FRAMES, LEG_READINGS, MIN_LEG_S = 4, 0.6, 0.065  # so slow that a target is held even if it goes the wrong way
 MIN_STEPS = 6
 WATCH_SAMPLES, WATCH_S = 3, 0.045
@@ -46,30 +46,32 @@ def _pace(pose: Pose, samples: Sequence[Sample]) -> Pair:
 class ProvingMove:
     """It is drawn about a steady `pace`, to keep a moving target in the picture. Its samples begin at `since_s`."""
 
-    def __init__(self, pose: Pose, now_s: float, samples: Sequence[Sample], frame_s: float) -> None:
+    def __init__(self, pose: Pose, now_s: float, samples: Sequence[Sample], attempt: int) -> None:
         self.since_s, self.start_s = samples[0].stamp_s, now_s
         slopes = [abs(each) * pose.lens().pixel_deg for each in pose.pixels_a_degree(now_s, samples[-1].position)]
-        sizes, self._leg_s = [], max(LEG_FRAMES * frame_s, LEG_READINGS * pose.reading_s, MIN_LEG_S)
+        leg_s = max(LEG_FRAMES * pose.frame_s, MIN_LEG_S) * math.sqrt(SIZES[attempt] / SIZES[0])
+        sizes, self._leg_s = [], max(leg_s, LEG_READINGS * pose.reading_s)
         for path, slope in zip(pose.paths, slopes, strict=True):
             axis, field = path.axis, pose.field_deg / max(slope, 1 / MAX_BOOST)
             coarse = max(MIN_STEPS / (axis.steps_per_deg or math.inf), 3 * axis.backlash_deg)
-            sizes.append(size := min(max(SIZE * field, coarse), MAX_SIZE * field))
+            sizes.append(size := min(max(SIZES[attempt] * field, coarse), SIZES[-1] * field))
             self._leg_s = max(self._leg_s, 2 * math.sqrt(size / axis.max_acceleration_deg_s2))
             self._leg_s = max(self._leg_s, 2 * size / axis.max_rate_deg_s)
         self._speeds = [
             max(size / self._leg_s, _lowest_rate(path)) for size, path in zip(sizes, pose.paths, strict=True)
         ]
-        self.end_s = now_s + len(LEGS) * self._leg_s
+        self.sizes_deg, self.end_s = [speed * self._leg_s for speed in self._speeds], now_s + len(LEGS) * self._leg_s
         self.pace = _pace(pose, samples)
         speed = math.hypot(*(rate * slope for rate, slope in zip(self.pace, slopes, strict=True)))
         travel = speed * (self.end_s - now_s) / pose.field_deg
         self.target_moves, self.pace = travel > STILL, self.pace if travel > SLOW else (0.0, 0.0)
+        self.may_grow = attempt + 1 < len(SIZES) and not any(self.pace)  # a moving target will not wait for another
 
     @classmethod
-    def begin(cls, pose: Pose, now_s: float, samples: Sequence[Sample], frame_s: float) -> Self | None:
+    def begin(cls, pose: Pose, now_s: float, samples: Sequence[Sample], attempt: int) -> Self | None:
         """Returns None until there are enough samples to show the target's pace."""
         watched = len(samples) >= WATCH_SAMPLES and samples[-1].stamp_s - samples[0].stamp_s >= WATCH_S
-        return cls(pose, now_s, samples, frame_s) if watched else None
+        return cls(pose, now_s, samples, attempt) if watched else None
 
     def rates(self, now_s: float, paced: bool) -> Pair:
         leg = int((now_s - self.start_s) / self._leg_s + 0.01)

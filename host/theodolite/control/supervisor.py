@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from theodolite.control import diagnosis
+from theodolite.control.proving import ProvingMove
 from theodolite.control.witness import MAX_LAG_S, Evidence, Finding, Response, response
 from theodolite.mounts.pose import Correction, Pose
 from theodolite.station import Station
@@ -14,13 +15,14 @@ from theodolite.tracking.statement import Sample, since
 MIN_SAMPLES = 10
 PROOF_MISFIT = 0.3  # of the move's own size in the picture
 MAX_GAIN_DOUBT = 0.12
+WEAK, SLACK = 0.8, 0.55  # a gain, and a backlash over the move's size, beyond which a larger move is tried
 CLEARLY = 1.5  # times better than the file, before a finding takes its place
 REVIEW_S, SHAKING_REVIEW_S = 0.2, 0.05
 WINDOW_S, WINDOW_SAMPLES = 0.7, 20
 MIN_MISFIT, MIN_SWING = 1.0, 2.0  # pixels; with less, there is nothing to explain, or nothing to explain it by
 RUNNING_CLEARLY, RUNNING_GAIN = 3.0, 0.25
 STALL_WINDOW_S, STALL_S, STALL_FRAMES, STALL_CLEARLY = 0.35, 0.12, 1.5, 4.0
-STUCK_S, STUCK_SAMPLES = 0.18, 6
+STUCK_S, STUCK_SAMPLES, STUCK_SURGE = 0.18, 6, 0.12
 STALL_MISFIT, THROWN = 0.006, 0.04  # misfits, as shares of the picture's width
 HUNT_S, HUNT_SWINGS, HUNT_SIZE = 3.0, 5, 0.08
 NOTABLE = {"latency_s": 0.008, "delay_s": 0.008, "rotation_deg": 2.0, "field_deg": 0.04}  # the last is a share
@@ -41,14 +43,14 @@ class Supervisor:
         self._judge_at_s = -math.inf
         self._was_held = False
 
-    def judge(self, now_s: float, samples: Sequence[Sample], end_s: float, target_moves: bool) -> str | None:
-        """Judges a proving move that ended at `end_s`, and marks the pose as proved if it passes.
+    def judge(self, now_s: float, samples: Sequence[Sample], move: ProvingMove) -> str | None:
+        """Judges a proving move, and marks the pose as proved if it passes.
 
         Returns None while more of the move may still come into the pictures. The pose may be left unproved with no
-        cause, if the samples are too few or too rough to show anything.
+        cause, if the samples are too few or too rough to show anything, or if a larger move may show more.
         """
         pose = self._pose
-        due_s = end_s + pose.blind_s
+        due_s = move.end_s + pose.blind_s
         if now_s < max(due_s, self._judge_at_s):
             return None
         last_chance = now_s >= due_s + MAX_LAG_S
@@ -57,17 +59,19 @@ class Supervisor:
             return "" if last_chance else None
         if (signs := self._retime(samples[0].stamp_s - pose.blind_s).signs) != (1, 1):
             return diagnosis.disobeys(int(signs[0] == 1)) if last_chance else None
-        evidence = Evidence(pose, samples, 2 if target_moves else 1)
+        evidence = Evidence(pose, samples, 2 if move.target_moves else 1)
         evidence.drop_outliers(evidence.fit())
         found, believed = evidence.fit(), evidence.misfit()
         if found.misfit > PROOF_MISFIT * evidence.swing() * max(*map(abs, found.gains), 1):
             return "" if last_chance else None
-        if not last_chance and now_s < (seen_s := end_s + pose.blind_s + found.lag_s):
+        if not last_chance and now_s < (seen_s := move.end_s + pose.blind_s + found.lag_s):
             self._judge_at_s = seen_s
             return None
         if not diagnosis.diagnose(found.gains, ()):
-            found = evidence.fit_backlash(found)
+            found = evidence.fit_backlash(found, move.sizes_deg)
         if max(found.doubts) > MAX_GAIN_DOUBT:
+            return "" if last_chance else None
+        if move.may_grow and self._may_be_slack(found, move):
             return "" if last_chance else None
         if cause := diagnosis.diagnose(found.gains, self._scaled):
             pose.aligned &= not last_chance  # the readings do not say where the camera looks
@@ -76,6 +80,14 @@ class Supervisor:
             self._correct(now_s, found, self._scaled)
         pose.proved = True
         return ""
+
+    def _may_be_slack(self, found: Finding, move: ProvingMove) -> bool:
+        """Whether backlash may have swallowed much of the move."""
+        weakest = min(map(abs, found.gains))
+        if weakest > diagnosis.STALLED and diagnosis.wrong_direction(found.gains):
+            return False
+        slack = max(play / size for play, size in zip(found.backlashes_deg, move.sizes_deg, strict=True))
+        return weakest < diagnosis.STALLED or min(abs(found.gains[n]) for n in self._scaled) < WEAK or slack > SLACK
 
     @property
     def _scaled(self) -> tuple[int, ...]:
@@ -98,8 +110,8 @@ class Supervisor:
             return ""
         self._reviewed_s = now_s
         recent = max(since(samples, samples[-1].stamp_s - WINDOW_S), samples[-WINDOW_SAMPLES:], key=len)
-        if recent[-1].stamp_s - recent[0].stamp_s > 2 * WINDOW_S:
-            return ""
+        if recent[-1].stamp_s - recent[0].stamp_s > 2 * max(WINDOW_S, WINDOW_SAMPLES * pose.frame_s):
+            return self._hunt(samples)  # they have a long gap, which no smooth course would bridge
         if cause := self._stuck(samples):
             return cause
         evidence = Evidence(pose, recent, 3)
@@ -111,7 +123,7 @@ class Supervisor:
 
     def _estimate(self, now_s: float, samples: Sequence[Sample], evidence: Evidence) -> bool:
         """Corrects the delays and the scale, if that explains the samples far better than a manoeuvre could."""
-        if self._retime(samples[-1].stamp_s - 2 * WINDOW_S).late_s:
+        if self._retime(samples[0].stamp_s - WINDOW_S).late_s:
             evidence = Evidence(self._pose, samples, 3)
         found = evidence.fit(alike=True)
         clear = evidence.misfit() > RUNNING_CLEARLY * found.misfit and abs(found.gains[0] - 1) < RUNNING_GAIN
@@ -146,7 +158,10 @@ class Supervisor:
             return ""
         evidence = Evidence(pose, recent, 0)
         axes, misfit = evidence.stall(STALL_S)
-        return self._stalled(axes) if misfit < MIN_MISFIT and evidence.misfit() > THROWN * pose.width else ""
+        if misfit > MIN_MISFIT or (turned := evidence.misfit()) < THROWN * pose.width:
+            return ""
+        # A mount that has just matched a fast target's speed holds it still too, but is not speeding up as much.
+        return self._stalled(axes) if Evidence(pose, recent, 1).misfit() > STUCK_SURGE * turned else ""
 
     def _stalled(self, axes: tuple[int, ...]) -> str:
         self._pose.aligned &= self._pose.station.mount.driver != "steppers"  # their steps were counted but not made

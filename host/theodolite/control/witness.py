@@ -27,7 +27,7 @@ MAX_LAG_S, COARSE_S, FINE_S = 0.4, 0.008, 0.0005
 GRID_S = 0.0025  # between the points of a motor's path
 MIN_NOISE = 0.15  # pixels
 GAIN_PRIOR = 0.25  # square pixels: an axis that hardly moved keeps a gain of 1
-BACKLASHES = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15]) / 640  # shares of the picture's width
+BACKLASHES = 0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75  # shares of a move's size
 STARTS = -1.0, -0.5, 0.0, 0.5, 1.0  # where in its play an axis may have been left
 OUTLIER = 4.0  # times the median miss
 
@@ -167,11 +167,11 @@ class Evidence:
         kept = misses < OUTLIER * np.median(misses) + 1
         self._take(self._times[kept], self._pixels[kept])
 
-    def fit_backlash(self, found: Finding) -> Finding:
+    def fit_backlash(self, found: Finding, moves_deg: Sequence[float]) -> Finding:
         """Refines a fit with each axis's backlash, which would otherwise pass for a lag and a loss of gain."""
         starts = np.repeat(STARTS, len(BACKLASHES))
-        sizes = np.tile(BACKLASHES * self._pose.field_deg, len(STARTS))
-        paths = [_play(motor, sizes, starts) for motor in self._motors]
+        sizes = np.outer(moves_deg, np.tile(BACKLASHES, len(STARTS)))
+        paths = [_play(motor, each, starts) for motor, each in zip(self._motors, sizes, strict=True)]
         for axes in ((0, 1), (0,), (1,), (0,), (1,)):  # both at once first, as they share the lag
             lags, loads = _lags(found.lag_s, COARSE_S * len(axes), 2 * FINE_S * len(axes)), [*self._loads]
             for axis in axes:
@@ -179,7 +179,7 @@ class Evidence:
             (choice, index), found = self._solve(self._moves(loads[0], lags), self._moves(loads[1], lags), alike=False)
             found = found._replace(lag_s=float(lags[index]))
             for axis in axes if choice else ():
-                self._loads[axis], self._backlashes[axis] = loads[axis][choice], float(sizes[choice - 1])
+                self._loads[axis], self._backlashes[axis] = loads[axis][choice], float(sizes[axis, choice - 1])
         return self._best_lag(_lags(found.lag_s, COARSE_S / 2, FINE_S), alike=False)
 
     def stall(self, until_s: float) -> tuple[tuple[int, ...], float]:

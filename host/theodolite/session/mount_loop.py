@@ -21,6 +21,7 @@ STEER_EVERY_S = 0.02  # even if the link has brought nothing new
 UNPICTURED_S, UNPICTURED_FRAMES = 0.25, 6  # with no frame for both, the pictures have stopped
 
 RESET = "the board was reset and its step counts are lost; no angles are given until `calibrate --confirm` has been run"
+ALIGNMENT_LOST = "the alignment no longer holds; mend the cause, and run `calibrate --confirm` before the next run"
 WAITING = "the pictures have stopped, so the mount waits"
 SUN_UNKNOWN = "the mount follows nothing, as the sun's place is unknown without an alignment; run `calibrate --confirm`"
 
@@ -33,8 +34,9 @@ class MountLoop:
     def __init__(self, pointing: Pointing, width: int, height: int, predictor: str = "kalman") -> None:
         self.pose = Pose(pointing.station, width, height, pointing.aligned)
         self.sky = SkyTracker(pointing, self.pose, predictor)
-        self.pointer = Pointer(self.pose, self.sky.cue)
+        self.pointer = Pointer(self.pose, self.sky.cue, pointing.confirming)
         self._offsets_deg, self._steered_s = pointing.offsets_deg, 0.0
+        self._calibrating = pointing.calibrating
         self._connection: Restart | None = None  # the latest
         self._frame_came_s, self._pictured = math.inf, True
 
@@ -90,13 +92,15 @@ class MountLoop:
                 safety.stop()
             case Action(name="jog", values=(x, y)):
                 self.pointer.jog(event.now_s, x, y)
-        fault, mode, corrections = safety.fault, self.pointer.mode, self.pose.corrections
+        fault, mode, corrections, aligned = safety.fault, self.pointer.mode, self.pose.corrections, self.pose.aligned
         output.notices += self._time_frames(event.now_s, bool(output.frames))
         output.mount, self._steered_s = self.steer(event.now_s, track, early), event.now_s
         if safety.fault and safety.fault != fault:
             output.notices.append(_stopped(safety.fault))
-        elif (mode, self.pointer.mode) == ("proving", NOT_ALIGNED):
+        elif self.pointer.mode == NOT_ALIGNED and mode not in (NOT_ALIGNED, "jogging") and not self._calibrating:
             output.notices.append(SUN_UNKNOWN)
+        if aligned and not self.pose.aligned:
+            output.notices.append(ALIGNMENT_LOST)
         if self.pose.corrections != corrections and (news := self.pointer.supervisor.news()):
             output.notices.append(news)
 

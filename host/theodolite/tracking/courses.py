@@ -41,12 +41,16 @@ class Launch(NamedTuple):
     pad: complex
     climb: float  # the acceleration over the distance
     ceiling_deg: float = math.inf  # above the pad; there it waits
+    overrun_s: float = 0.0  # it climbs on for this long before it comes back to the ceiling
 
     def place(self, time_s: float) -> complex:
         azimuth, elevation = angles(self.pad)
-        rise = self.climb * max(time_s - self.start_s, 0) ** 2 / 2
-        risen = math.degrees(math.atan(math.tan(math.radians(elevation)) + rise))
-        return direction(azimuth, min(risen, elevation + self.ceiling_deg))
+        slope, top = math.tan(math.radians(elevation)), elevation + self.ceiling_deg
+        risen, earlier = (
+            math.degrees(math.atan(slope + self.climb * max(each_s - self.start_s, 0) ** 2 / 2))
+            for each_s in (time_s, time_s - self.overrun_s)
+        )
+        return direction(azimuth, risen if earlier < top else top)
 
     def through(self, point: SkyPoint) -> Launch:
         """The launch that explains where the rocket has been seen. It may have left long after it was hidden."""

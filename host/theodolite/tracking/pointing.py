@@ -25,5 +25,6 @@ class Pointing(BaseModel):
     cue: CueData | None = None
     launch: LaunchCue | None = None
     calibrating: bool = False  # the lens is not known yet, so the target is filtered in pixels and is not followed
+    confirming: bool = False  # the mount is to be proved on a landmark, although it may follow nothing
     aligned: bool = False  # the station's alignment was made or confirmed in this power-up of the mount
     offsets_deg: Pair = (0.0, 0.0)  # added to the readings of this power-up

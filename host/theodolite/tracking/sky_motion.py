@@ -17,7 +17,7 @@ from theodolite.tracking.statement import Sample, since
 MIN_REACH = 0.005  # of the field of view
 BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
 UNSEEN_POINTS = 12
-SAMPLES_S, REPLAYED_S = 3.0, 0.5
+SAMPLES_S, REPLAYED_S = 20.0, 0.5  # the first outlasts the slowest proving move
 
 
 class SkyMotion:

@@ -113,7 +113,7 @@ class SkyTracker:
                 if self._pad and self._pad.motion is motion
                 else Pad(motion, *launch, min(self._pose.height / self._pose.width, 1))
             )
-            self._pad.watch(now_s, track, period_s, self._pose.field_deg, self._pose.proved)
+            self._pad.watch(now_s, track, period_s, self._pose)
         status = self._status(now_s, track, motion)
         if status is Status.HELD:
             self._cued_s = now_s
