@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -65,6 +65,21 @@ def _enlarged(coarse: Layer) -> Layer:
     return cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_LINEAR)
 
 
+def _filled(parts: Sequence[Outline], side: int, fine: int) -> tuple[Layer, complex]:
+    """Returns the polygons' cover of a square, and their centre of area. They are drawn `fine` times larger."""
+    points = [(part * fine - (0.5 + 0.5j)) * 16 for part in parts]
+    polygons = [np.round(np.c_[each.real, each.imag]).astype(np.int32) for each in points]
+    pixels = np.vstack(polygons) // (16 * fine)
+    (left, top), (right, bottom) = np.maximum(pixels.min(axis=0) - 1, 0), np.minimum(pixels.max(axis=0) + 2, side)
+    canvas = np.zeros(((bottom - top) * fine, (right - left) * fine), np.uint8)  # most of the square is empty
+    for polygon in polygons:
+        cv2.fillPoly(canvas, [(polygon - 16 * fine * np.array([left, top])).astype(np.int32)], 255, shift=4)
+    moments, cover = cv2.moments(canvas, binaryImage=True), np.zeros((side, side), np.float32)
+    cover[top:bottom, left:right] = cv2.resize(canvas, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+    sums = complex(moments["m10"], moments["m01"]) + fine * moments["m00"] * complex(left, top)
+    return cover / 255, (sums / moments["m00"] + 0.5 + 0.5j) / fine
+
+
 class Exposure:
     """Back to front: the `backdrop`, the sprites, and a `veil` of cloud or smoke. The first and last are coarse."""
 
@@ -120,13 +135,7 @@ class Exposure:
         if abs(middle - MIDDLE) > WIDTH + size or size > WIDTH:
             return None
         half, fine = math.ceil(1.5 * size) + reach + 1, min(max(round(96 / size), 2), 24)
-        canvas = np.zeros((2 * half * fine,) * 2, np.uint8)
-        for part in parts:
-            points = ((part + half * (1 + 1j)) * fine - (0.5 + 0.5j)) * 16
-            cv2.fillPoly(canvas, [np.round(np.c_[points.real, points.imag]).astype(np.int32)], 255, shift=4)
-        moments = cv2.moments(canvas, binaryImage=True)
-        centre = (complex(moments["m10"], moments["m01"]) / moments["m00"] + 0.5 + 0.5j) / fine
-        cover = cv2.resize(canvas, (2 * half,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+        cover, centre = _filled([part + half * (1 + 1j) for part in parts], 2 * half, fine)
         corner = complex(round((middle - centre).real), round((middle - centre).imag))
         side = 2 * reach + 1
         kernel = self._smear(corner + centre - trace, -(reach + 0.5) * (1 + 1j), side, side)
@@ -147,9 +156,13 @@ class Exposure:
             hidden[self._in_front.area] += (1 - hidden[self._in_front.area]) * self._in_front.cover
         return 1 - float((hidden[sprite.area] * sprite.cover).sum() / sprite.cover.sum())
 
+    @cached_property
+    def _clear(self) -> Layer | None:
+        return None if self.veil is None else _enlarged(1 - self.veil[0])
+
     def _plane(self, channel: int) -> Layer:
         plane = _enlarged(self.backdrop[channel]) if self.veil is None else self._veiled(channel)
-        clear = None if self.veil is None else _enlarged(1 - self.veil[0])
+        clear = self._clear
         behind = plane if clear is None else _enlarged(self.backdrop[channel])
         for area, cover, shade in self._sprites:
             change = (shade[channel] - behind[area]) * cover

@@ -72,12 +72,12 @@ class Rocket:
     def chute_s(self) -> float:
         return self.apogee_s + 0.5
 
-    def _at(self, time_s: float) -> Vector:
-        return self._course(min(max(time_s - self.launch_s, 0), self._course.x[-1]))
+    def _at(self, time_s: float | Vector) -> Vector:
+        return self._course(np.minimum(np.maximum(time_s - self.launch_s, 0), self._course.x[-1]))
 
-    def position(self, time_s: float) -> Vector:
-        """Returns its position from the foot of the pad."""
-        return self._at(time_s)[:3]
+    def position(self, time_s: float | Vector) -> Vector:
+        """Returns its position from the foot of the pad, at one time or at many."""
+        return self._at(time_s)[..., :3]
 
     def heading(self, time_s: float) -> Vector:
         return self._at(time_s)[3:]

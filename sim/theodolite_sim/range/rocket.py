@@ -94,7 +94,7 @@ class RocketLaunch(Scenario):
 
     def _puffs(self, exposure: Exposure, ages: np.ndarray, radii: np.ndarray) -> Layer:
         """The cover of round puffs, of these radii in metres, where the rocket was at these ages."""
-        sights = np.array([self.sight(self.flight.launch_s + age) for age in ages])
+        sights = self.flight.position(self.flight.launch_s + ages) - self._station
         places = exposure.project(sights) / COARSE - (0.5 + 0.5j)
         sizes = radii * self.lens.focal / np.linalg.norm(sights, axis=1) / COARSE
         cover = np.zeros(exposure.rays.shape[1:], np.float32)
