@@ -27,10 +27,11 @@ def test_a_labelled_box_is_where_the_target_was_drawn():
         flight, centre = Flight(chance, backdrops), MIDDLE + chance.point(10)
         if flight.start.flame or flight.start.trail:
             continue
-        shot, gone = (flight.shoot(flight.start, centre, gone=gone) for gone in (False, True))
-        change = abs(shot.image[..., 0].astype(int) - gone.image[..., 0])
+        shots = [flight.shoot(flight.start, centre, gone=gone) for gone in (False, True, True, True)]
+        shot, *gone = (each.image[..., 0].astype(int) for each in shots)
+        change = np.min([abs(shot - each) for each in gone], axis=0)  # smoke may cover the place in some
         rows, columns = np.nonzero(change > change.max() / 2)
-        misses.append(abs(complex(columns.mean() + 0.5, rows.mean() + 0.5) - centre) / (abs(shot.size) + 2))
+        misses.append(abs(complex(columns.mean() + 0.5, rows.mean() + 0.5) - centre) / (abs(shots[0].size) + 2))
     assert len(misses) > 20 and np.median(misses) < 0.15
 
 

@@ -31,7 +31,7 @@ REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the s
 FORGETTING = 1.5  # by which the usual score falls in each second of that
 STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
 FIRST_SCORE = 2 * EVEN_SCORE  # what a target is taken to score until that has been measured
-MAX_GAIN = 4.0  # of the log odds in one frame, since frames repeat each other's mistakes
+FULL_GAIN = 3.0  # of the log odds in one frame; more counts half, since frames repeat each other's mistakes
 UNSHOWN = 0.1  # what is left of the odds where a thumbnail shows nothing
 UNSEEN = 0.6  # and where none was taken
 MAX_PEAK_ODDS = 0.5  # of a hypothesis that rests on peaks alone
@@ -57,11 +57,26 @@ class Hypothesis:
     sightings: tuple[Sighting, ...]  # the latest few
     match: Match | None = None  # in the latest frame
     looks: float = 0.0  # how many thumbnails have shown it standing still
+    surge: complex = 0j  # the part of its velocity that is only a guess, until it is seen again
 
 
 def _student(miss: complex, scale: float) -> float:
     """Student's t with two degrees of freedom, in the plane, as a share of its summit."""
     return (1 + abs(miss) ** 2 / (2 * scale**2)) ** -2
+
+
+def _nearest_guess(hypothesis: Hypothesis, position: complex, time_s: float) -> Hypothesis:
+    """It may have got off its course by one jump, at a steady speed, or by gathering speed. Which fits `position`?"""
+    if not (surge := hypothesis.surge):
+        return hypothesis
+    stride = surge * (time_s - hypothesis.sightings[-1].time_s)
+    sign = min((-1, 0, 1), key=lambda sign: abs(hypothesis.position + sign * stride - position))
+    return replace(
+        hypothesis,
+        position=hypothesis.position + sign * stride,
+        velocity=hypothesis.velocity + sign * surge,
+        speed_sigma=hypothesis.speed_sigma - abs(surge) / 2,
+    )
 
 
 def is_point(size: complex) -> bool:
@@ -79,6 +94,7 @@ class Belief:
         self.scenery = Scenery()
         self.time_s = self.locked_s = time_s
         self.size = first.size
+        self._velocity = 0j  # against the scenery, when it was last locked
         self._cell_area = (CELL * first.thumbnail.step) ** 2  # that `usual_score` is for; a larger cell scores less
         self.usual_score = FIRST_SCORE
         self.field, self._locked_at, self._shift = field, first.position, 0j
@@ -134,11 +150,13 @@ class Belief:
             for each in self.hypotheses
         ]
         looked = self.is_locked and any(each.shows(expected.position) for each in thumbnails)
+        if self.is_locked:
+            self._velocity = expected.velocity - shift / elapsed_s
         hypotheses, continued = [], set()
         for candidate in [*map(self._candidate, matches), *peaks]:
             best = new = self._begun(candidate, expected, time_s, VANISHING if looked else 1, shift / elapsed_s)
             for number, parent in enumerate(parents):
-                child = self._continued(parent, candidate, time_s)
+                child = self._continued(_nearest_guess(parent, candidate.position, time_s), candidate, time_s)
                 if child.odds > UNSHOWN * parent.odds:
                     continued.add(number)
                     if child.odds > best.odds * UNSHOWN ** (best is new):
@@ -180,19 +198,20 @@ class Belief:
         position, others, match = candidate
         against = hidden * others / self.density(position, expected, time_s)
         # Whatever hid the target, or was left behind by it, is near its course and may be a little like it.
-        even = self._even_score if self.is_locked else REGAIN_SHARE * self.usual_score
+        even = REGAIN_SHARE * self.usual_score
+        if self.is_locked:  # a thing that has taken the target's place in one frame is likely the target, changed
+            reach = 2 * math.hypot(expected.sigma, position_sigma(self.size))
+            even += (self._even_score - even) * _student(position - expected.position, reach)
         against += (
             math.exp(even - match.score) * self._cell_area / (CELL * match.thumbnail.step) ** 2
             if match
             else 1 / MAX_PEAK_ODDS
         )
         unseen_s = time_s - self.locked_s + 1e-6
-        surge = (position - expected.position) / unseen_s
-        velocity, speed_sigma = (
-            expected.velocity - scene_velocity + surge * (1 if self.is_locked else 1.5),
-            abs(surge) + expected.sigma / unseen_s,
-        )
-        return Hypothesis(position, position, velocity, speed_sigma, 1 / against, (Sighting(time_s, position),), match)
+        surge = (position - expected.position) / unseen_s / (2 if self.is_locked else 1)
+        velocity, speed_sigma = expected.velocity - scene_velocity + surge, abs(surge) + expected.sigma / unseen_s
+        sightings = (Sighting(time_s, position),)
+        return Hypothesis(position, position, velocity, speed_sigma, 1 / against, sightings, match, surge=surge)
 
     def _continued(self, parent: Hypothesis, candidate: Candidate, time_s: float) -> Hypothesis:
         """The hypothesis that the candidate is the same thing as `parent`, which has been carried on to this frame."""
@@ -201,14 +220,18 @@ class Belief:
         noise, spread = 2 * position_sigma(self.size), parent.speed_sigma * since_s
         velocity = parent.velocity + (1 - noise**2 / (spread**2 + 2 * noise**2)) * miss / since_s
         # Scenery shows the same face in every frame, so only a thing that moves keeps bringing fresh evidence.
-        stillness, scale = _student(position - parent.origin, noise), math.hypot(noise, spread)
+        travel = min(abs(position - parent.origin), 4 * abs(miss + parent.velocity * since_s))
+        stillness, scale = _student(travel, noise), math.hypot(noise, spread)
         odds = parent.odds * _student(miss, scale) * noise / scale
         if match:
-            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - STILL_DROP)
-            gain = min(-math.log(others * self._cell_area) - even, MAX_GAIN)
+            # A target that was moving is unlikely to have stopped, so less is allowed for then.
+            drop = STILL_DROP * _student(self._velocity * WANDER_S, 2 * noise)
+            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - drop)
+            gain = -math.log(others * self._cell_area) - even
+            gain = min(gain, (gain + FULL_GAIN) / 2)
             odds *= math.exp(min(gain, gain / 2 ** (stillness * parent.looks)))
         else:
-            odds = min(odds * math.exp((1 - stillness) * MAX_GAIN / 2), max(parent.odds, MAX_PEAK_ODDS))
+            odds = min(odds * math.exp((1 - stillness) * (FULL_GAIN - 1)), max(parent.odds, MAX_PEAK_ODDS))
         return Hypothesis(
             position,
             parent.origin,

@@ -21,7 +21,6 @@ from theodolite_hdl.protocol.registers import CellProbe, PeakProbe
 from theodolite_hdl.protocol.reports import Kind
 
 LEARN_EVERY = 3  # frames between fresh views of the target, and of what is beside it
-LEARN_PROBABILITY = 0.95
 GAP_S = 0.2  # a target that is unseen for longer has gone behind something
 SIZE_RATE = 0.3  # how far the size moves towards each match's
 GUESS_PROBABILITY = 0.15  # an unlocked hypothesis that is this probable is a better guess than the prediction
@@ -109,7 +108,8 @@ class Auto(Method):
             return Measurement(place, confidence=probability, guessed=True)
         self._resize(belief, matcher, match)
         measurement = self._measurement(belief, match, probability, expected)
-        if spots and learning and probability > LEARN_PROBABILITY and measurement.sigma < 2 * match.thumbnail.step:
+        is_changing = match.score < belief.usual_score - STILL_DROP / 2
+        if spots and (learning or is_changing) and measurement.sigma < 2 * match.thumbnail.step:
             self._learned, self._own_peak = self._followed, spots.learn(belief, match)
             matcher.remember(match._replace(size=belief.size).view)
         measurement.earlier = best.sightings[:-1]

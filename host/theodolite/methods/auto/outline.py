@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from theodolite.methods.auto.matcher import Match
+from theodolite.methods.auto.views import part_about
 from theodolite.methods.figures import PIXEL_VARIANCE, long_axis
 
 SLACK = 0.2  # the share of its size by which the matcher's box may be wrong
@@ -23,18 +24,11 @@ class Outline(NamedTuple):
     elongation: float
 
 
-def _about(plane: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
-    """The part within `reach` of `centre`, and its corner."""
-    low, high = centre - reach, centre + reach
-    left, top = max(round(low.real), 0), max(round(low.imag), 0)
-    return plane[top : max(round(high.imag), 0), left : max(round(high.real), 0)], complex(left, top)
-
-
 def outline_of(match: Match) -> Outline | None:
     """None unless one shape stands clear of its surround, and is about as large as the match and in its place."""
     image, centre, size, step = match.view
-    part, corner = _about(image[..., 0], centre, size * (0.5 + SLACK) + (5 + 5j))
-    inside, _ = _about(part, centre - corner, size / 2 + (1 + 1j))
+    part, corner = part_about(image[..., 0], centre, size * (0.5 + SLACK) + (5 + 5j))
+    inside, _ = part_about(part, centre - corner, size / 2 + (1 + 1j))
     if min(part.shape) < 3 or not inside.size:
         return None
     rim = np.sort(np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]])).tolist()
@@ -46,7 +40,7 @@ def outline_of(match: Match) -> Outline | None:
     # A square counts as empty up to a third of the contrast, and as full from two thirds.
     cover = cv2.addWeighted(part, 3 * 255 / peak, part, 0, -255 * (3 * surround / peak + 1))
     count, labels = cv2.connectedComponents(cover)
-    own = np.bincount(_about(labels, centre - corner, size / 2 + (1 + 1j))[0].ravel(), minlength=count) > 0
+    own = np.bincount(part_about(labels, centre - corner, size / 2 + (1 + 1j))[0].ravel(), minlength=count) > 0
     cover *= own[labels]
     x, y, width, height = cv2.boundingRect(cover)
     if not (x and y and x + width < part.shape[1] and y + height < part.shape[0]):

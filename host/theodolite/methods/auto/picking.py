@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
 from theodolite.methods.auto.matcher import Match, Thumbnail, pointed_at
-from theodolite.methods.auto.outline import outline_of
-from theodolite.methods.auto.views import natural_step
+from theodolite.methods.auto.views import natural_step, part_about
 from theodolite.methods.box import Box
 
 CLICK_SCORE, BOX_SCORE = 5.0, 3.0  # the least that will do; someone who draws a box has looked more closely
@@ -13,6 +16,8 @@ CLICK_FIELD = 800  # pixels of picture for each pixel of the finer first thumbna
 CLICK_REACH = 14  # squares of that thumbnail by which a click may miss
 COARSER = 4  # the step of the other first thumbnail, over that
 WHOLE_FAVOUR = 1.5  # the score by which a whole object is preferred to a part of it
+SHARP_LEVELS, SHARP_RATIO = 10, 5  # an edge stands out by this many grey levels, or this many times the noise
+ROUNDING = 0.3  # the noise of a picture that has none but its rounding to 8 bits
 LOOSE = 0.72  # a box whose object is smaller than this share of it is tightened
 
 
@@ -28,29 +33,50 @@ def pick_probability(match: Match) -> float:
     return 1 / (1 + math.exp(min(BOX_SCORE - 1 - match.score, 0)))
 
 
-def _is_loose(size: complex, found: Match) -> bool:
+def _detail(match: Match) -> NDArray[np.float32]:
+    """How far each square of its thumbnail stands out from its neighbours."""
+    luma = match.thumbnail.image[..., 0].astype(np.float32)
+    return abs(luma - cv2.blur(luma, (3, 3)))
+
+
+def _inside(detail: NDArray[np.float32], match: Match) -> NDArray[np.float32]:
+    _, centre, size, _ = match.view
+    return part_about(detail, centre, size / 2 + (1 + 1j))[0]
+
+
+def _is_loose(drawn: Match, found: Match) -> bool:
     """A part of a large object also looks like an object, so the user's box stands unless the case is plain.
 
-    It is plain if what was found is a speck, stands clear of its surround, or is slim and nearly as long as the box.
+    It is plain if what was found is a speck, has most of the detail in the box, or is slim and nearly as long as the box.
     """
+    size, detail = drawn.size, _detail(found) ** 2
     breadth, length = sorted((found.size.real, found.size.imag))
     is_slim = breadth < length / 2 and length > LOOSE**2 * max(size.real, size.imag)
+    is_alone = _inside(detail, found).sum() > LOOSE * _inside(detail, drawn).sum()
     is_smaller = breadth * length < LOOSE**2 * size.real * size.imag
-    return natural_step(size) < 0.5 or (is_smaller and (is_slim or outline_of(found) is not None))
+    is_speck = natural_step(found.size) < LOOSE
+    return natural_step(size) < 0.5 or (is_smaller and (is_speck or is_slim or is_alone))
+
+
+def _object_in(thumbnail: Thumbnail, centre: complex, size: complex, least_score: float) -> Match | None:
+    """The matcher can take a puff of cloud for an object, so what it finds must also have a sharp edge."""
+    found = pointed_at(thumbnail, centre, size)
+    if not found or found.score < least_score:
+        return None
+    edge = _inside(detail := _detail(found), found).max(initial=0)
+    return found if edge > min(SHARP_LEVELS, SHARP_RATIO * (np.percentile(detail, 70) + ROUNDING)) else None
 
 
 def object_at(centre: complex, box: Box, thumbnails: Sequence[Thumbnail]) -> Match | None:
     """`box` is what the user gave, and `centre` is where that is now. The finest thumbnail comes first."""
-    if not box.from_point:
-        size = complex(box.width, box.height)
-        found = pointed_at(thumbnails[0], centre, size)
-        if not found or found.score < BOX_SCORE:
-            return None
-        return found if _is_loose(size, found) else found._replace(position=centre, size=size)
-    best = None
-    for thumbnail in thumbnails:
-        found = pointed_at(thumbnail, centre, 0j)
-        if found and found.score >= CLICK_SCORE and found.covers(centre, CLICK_REACH * thumbnails[0].step):
+    size, best = complex(box.width, box.height), None
+    if not box.from_point and (found := _object_in(thumbnails[0], centre, size, BOX_SCORE)):
+        drawn = found._replace(position=centre, size=size)
+        return found if _is_loose(drawn, found) else drawn
+    # A box that is far too large for its object is no more than a click.
+    for thumbnail in thumbnails if box.from_point else thumbnails[:1]:
+        found = _object_in(thumbnail, centre, 0j, CLICK_SCORE)
+        if found and found.covers(centre, CLICK_REACH * thumbnails[0].step):
             # A fine thumbnail shows only a part of a large object, and a coarse one blurs a small one.
             is_whole = natural_step(found.size) > thumbnail.step / 2 and found.covers(centre)
             best = found if best is None or (is_whole and found.score > best.score - WHOLE_FAVOUR) else best

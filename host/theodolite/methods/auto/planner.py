@@ -100,7 +100,7 @@ class Planner:
         expected, time_s, method = situation.expected, situation.time_s, self._method
         wide = self._thumbnail(expected.position, wander := belief.wander(time_s), size, 1 / method.windows)
         pitch = max(min(wide.width - size.real, wide.height - size.imag), wide.width / 2)
-        places = {HOME: (expected.position, SHOWING, min(expected.sigma, abs(size)))}
+        places = {HOME: (expected.position, SHOWING / 2, min(expected.sigma, abs(size)))}
         for tile in TILES:
             place = expected.position + pitch * tile
             if (
@@ -108,7 +108,7 @@ class Planner:
                 and -pitch / 2 < place.imag < method.height + pitch / 2
             ):
                 share = belief.density(place + pitch / 3 * (not tile), expected, time_s) * pitch**2
-                places[tile] = place, min(share, SHOWING), wander
+                places[tile] = place, min(share, SHOWING / 2), wander
         for tile, (place, share, sigma) in places.items():
             unsearched = min((time_s - self._searched.get(tile, -math.inf)) / REVISIT_S, 1)
             yield _Look(SHOWING * share * unsearched, place, sigma, tile)

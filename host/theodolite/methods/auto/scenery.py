@@ -22,10 +22,15 @@ class Things:
         self._seen_s: NDArray[np.float64] = np.empty(0)
 
     def note(self, places: Places, scores: NDArray[np.float64] | float, time_s: float, reach: float) -> None:
-        """Things that have just been seen take over from any within `reach` of them."""
-        kept = (self._seen_s > time_s - MEMORY_S) & (abs(self.places[:, None] - places) > reach).all(axis=1)
+        """Things that have just been seen take over from any within `reach` of them.
+
+        One that was not there before may be flying past, so it accounts for nothing until it has stayed.
+        """
+        near = abs(self.places[:, None] - places) <= reach
+        kept = (self._seen_s > time_s - MEMORY_S) & ~near.any(axis=1)
+        scores = np.where(near.any(axis=0), scores, -math.inf)
         self.places = np.concatenate([self.places[kept], places])[-CAPACITY:]
-        self._scores = np.concatenate([self._scores[kept], np.full(len(places), scores)])[-CAPACITY:]
+        self._scores = np.concatenate([self._scores[kept], scores])[-CAPACITY:]
         self._seen_s = np.concatenate([self._seen_s[kept], np.full(len(places), time_s)])[-CAPACITY:]
 
     def are_new(self, places: Places, reach: float) -> NDArray[np.bool_]:

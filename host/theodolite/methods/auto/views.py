@@ -33,6 +33,13 @@ def image_of(luma: NDArray[np.uint8], chroma: NDArray[np.uint8] | None) -> Image
     return cv2.merge([luma, blue, red, unmarked])
 
 
+def part_about(plane: np.ndarray, centre: complex, reach: complex) -> tuple[np.ndarray, complex]:
+    """The part within `reach` of `centre`, and its corner."""
+    low, high = centre - reach, centre + reach
+    left, top = max(round(low.real), 0), max(round(low.imag), 0)
+    return plane[top : max(round(high.imag), 0), left : max(round(high.real), 0)], complex(left, top)
+
+
 def view_of(image: Image, centre: complex, shrink: float = 1.0) -> Image:
     """The part of a thumbnail about `centre`, as it would look with squares `shrink` times as large."""
     if shrink > 1.2:  # sampling alone would miss fine detail, which the gateware averages
