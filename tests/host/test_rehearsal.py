@@ -48,6 +48,7 @@ def simulate(tmp_path, *words, **stations):
     [
         ("# A flight\n# Time (s),Altitude (m)\n# Event LAUNCH occurred at t=0 seconds", 1, 1, "{},{}"),
         ("time(ms);altitude_ft", 0.001, 0.3048, "{};{}"),
+        ("Time,Altitude\n(ms),(ft AGL)", 0.001, 0.3048, "{},{}"),
         ("time,altitude,height,altitude", 1, 1, "{},260,{},218"),
         ("PerfectFlite Pnut\n\nData: (Time, Altitude, Velocity)", 1, 0.3048, "{}, {}, 0"),
     ],

@@ -51,7 +51,7 @@ def _bare(cell: str) -> str:
 
 
 class Table:
-    """Columns of text by name. `lines` has the file's line number of each row, and `headings` its own words."""
+    """Columns of text by name. `lines` has each row's line number, and `headings` the file's own words and units."""
 
     def __init__(
         self, path: Path, columns: dict[str, list[str]], lines: list[int], headings: Mapping[str, str] = {}
@@ -153,9 +153,12 @@ def read_table(path: Path, required: Mapping[str, Sequence[str]], optional: Mapp
 def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[tuple[int, list[str]]]) -> Table:
     columns: dict[str, list[str]] = {name: [] for name in places}
     lines: list[int] = []
+    headings = {name: header[at] for name, at in places.items()}
     for line, cells in rows:
-        units = not lines and not any(re.match(r"[^\w/^]*\d", cell) for cell in cells)
-        if units or cells == header or COMMENT.match(cells[0]):
+        if cells == header or COMMENT.match(cells[0]):
+            continue
+        if not lines and not any(re.match(r"[^\w/^]*\d", cell) for cell in cells):  # a row of units
+            headings = {name: " ".join([headings[name], *cells[at : at + 1]]) for name, at in places.items()}
             continue
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: has {len(cells)} cells under {len(header)} headings")
@@ -164,4 +167,4 @@ def _body(path: Path, header: list[str], places: dict[str, int], rows: Iterator[
             columns[name].append(cells[at] if at < len(cells) else "")
     if not lines:
         raise InputError(f"{path}: has no rows under its header")
-    return Table(path, columns, lines, {name: header[at] for name, at in places.items()})
+    return Table(path, columns, lines, headings)

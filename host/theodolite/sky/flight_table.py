@@ -64,8 +64,8 @@ def _read(path: Path) -> Table:
 
 
 def _in_units(table: Table, name: str, units: dict[str, float]) -> Column:
-    unit = re.findall("[a-z]+", table.headings[name].casefold())[-1]
-    return table.numbers(name, blanks=True) * units.get(unit, 1.0)
+    words = re.findall("[a-z]+", table.headings[name].casefold())
+    return table.numbers(name, blanks=True) * next((units[word] for word in words if word in units), 1.0)
 
 
 def _rows(path: Path) -> tuple[Column, Column]:
@@ -112,7 +112,7 @@ def _with_clean_start(heights: Column) -> Column:
 
 
 def load_flight(path: Path) -> FlightTable:
-    """A heading may name its unit. Without one, the columns are seconds and metres."""
+    """A heading, or a row under it, may name its unit. Without one, the columns are seconds and metres."""
     times, rows = _rows(path)
     heights = Akima1DInterpolator(times, rows, method="makima")(np.arange(times[0], times[-1], STEP_S))
     if measured := _is_measured(times, rows):
