@@ -49,6 +49,16 @@ def test_a_gross_mistake_stops_the_mount_and_is_named(mistake, cause, sight, mos
     assert "tracking" not in rig.modes and rig.rates[-1] == (0, 0)
 
 
+@pytest.mark.parametrize("second", [-1, 0])
+def test_a_slow_station_that_keeps_pace_with_a_target_finds_a_mistake_within_a_field(second):
+    values = station(mount={"delay_s": 0.15}, camera={"field_deg": 6, "latency_s": 0.15})
+    wiring = wired((1, 0), (0, second))
+    rig = Rig(passing, values, Mechanics(delay_s=0.15), Lens(6), proved=False, fps=25, **wiring)
+    rig.latency_s = 0.15
+    rig.run(2.5)
+    assert "second axis" in rig.pointer.safety.fault and travel_deg(rig) < 6
+
+
 def test_a_right_file_is_left_as_it_is():
     rig = Rig(still(), facing=FACING, proved=False)
     assert rig.run(1.2)[-1] < 0.05 and rig.modes.index("proving") < rig.modes.index("tracking")
@@ -130,6 +140,15 @@ def test_a_rocket_is_held_with_a_delay_that_is_a_little_wrong(wrong, proved):
 
 def test_a_very_slow_station_climbs_on_after_a_hidden_rocket():
     assert launch(latency_s=0.14, delay_s=0.14).run(1).max() < 3
+
+
+@pytest.mark.parametrize("latency_s", [0.05, 0.1])
+def test_a_lift_off_that_was_not_seen_is_not_taken_for_a_wrong_delay(latency_s):
+    rig = launch(latency_s)
+    rig.run(0.2, visible=False)
+    rig.run(0.5)
+    camera = rig.pose.station.camera
+    assert rig.pose.corrections == 1 and camera.latency_s == pytest.approx(latency_s, abs=0.005)
 
 
 def test_a_delay_and_a_scale_that_change_are_learned_while_following():

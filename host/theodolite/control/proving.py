@@ -22,6 +22,7 @@ LEG_FRAMES, LEG_READINGS, MIN_LEG_S = 4, 0.6, 0.065  # so slow that a target is 
 MIN_STEPS = 6
 WATCH_SAMPLES, WATCH_S = 3, 0.045
 STILL, SLOW = 0.02, 0.1  # of the field, that a target goes during the move; a slow one is not kept pace with
+FAR = 0.5  # of the field; a mount that has kept pace so far is judged before its move has ended
 MAX_BOOST = 4.0  # of the first axis's move, as it nears its pole and hardly moves the picture
 
 
@@ -65,6 +66,7 @@ class ProvingMove:
         speed = math.hypot(*(rate * slope for rate, slope in zip(self.pace, slopes, strict=True)))
         travel = speed * (self.end_s - now_s) / pose.field_deg
         self.target_moves, self.pace = travel > STILL, self.pace if travel > SLOW else (0.0, 0.0)
+        self.far_s = now_s + FAR * pose.field_deg / speed if any(self.pace) else math.inf
         self.may_grow = attempt + 1 < len(SIZES) and not any(self.pace)  # a moving target will not wait for another
 
     @classmethod

@@ -17,7 +17,8 @@ PROOF_MISFIT = 0.3  # of the move's own size in the picture
 MAX_GAIN_DOUBT = 0.12
 WEAK, SLACK = 0.8, 0.55  # a gain, and a backlash over the move's size, beyond which a larger move is tried
 CLEARLY = 1.5  # times better than the file, before a finding takes its place
-REVIEW_S, SHAKING_REVIEW_S = 0.2, 0.05
+JUDGE_S, REVIEW_S, SHAKING_REVIEW_S = 0.1, 0.2, 0.05  # between looks at the samples
+GAP_S, GAP_FRAMES = 0.15, 4  # unseen for longer than both, a target may have done anything
 WINDOW_S, WINDOW_SAMPLES = 0.7, 20
 MIN_MISFIT, MIN_SWING = 1.0, 2.0  # pixels; with less, there is nothing to explain, or nothing to explain it by
 RUNNING_CLEARLY, RUNNING_GAIN = 3.0, 0.25
@@ -51,10 +52,11 @@ class Supervisor:
         """
         pose = self._pose
         due_s = move.end_s + pose.blind_s
-        if now_s < max(due_s, self._judge_at_s):
+        hurry_s = max(move.far_s, move.start_s + pose.blind_s + MAX_LAG_S + JUDGE_S)  # even late pictures show it now
+        if now_s < max(min(due_s, hurry_s), self._judge_at_s):
             return None
         last_chance = now_s >= due_s + MAX_LAG_S
-        self._judge_at_s = min(now_s + MAX_LAG_S / 4, due_s + MAX_LAG_S)
+        self._judge_at_s = min(now_s + JUDGE_S, due_s if now_s < due_s else due_s + MAX_LAG_S)
         if len(samples) < MIN_SAMPLES:
             return "" if last_chance else None
         if (signs := self._retime(samples[0].stamp_s - pose.blind_s).signs) != (1, 1):
@@ -64,10 +66,14 @@ class Supervisor:
         found, believed = evidence.fit(), evidence.misfit()
         if found.misfit > PROOF_MISFIT * evidence.swing() * max(*map(abs, found.gains), 1):
             return "" if last_chance else None
-        if not last_chance and now_s < (seen_s := move.end_s + pose.blind_s + found.lag_s):
-            self._judge_at_s = seen_s
+        gross = diagnosis.diagnose(found.gains, ())
+        if gross and now_s >= hurry_s and max(found.doubts) < MAX_GAIN_DOUBT:
+            pose.aligned = False
+            return gross
+        if not last_chance and now_s < (seen_s := due_s + found.lag_s):
+            self._judge_at_s = min(seen_s, max(hurry_s, now_s + JUDGE_S))
             return None
-        if not diagnosis.diagnose(found.gains, ()):
+        if not gross:
             found = evidence.fit_backlash(found, move.sizes_deg)
         if max(found.doubts) > MAX_GAIN_DOUBT:
             return "" if last_chance else None
@@ -123,6 +129,8 @@ class Supervisor:
 
     def _estimate(self, now_s: float, samples: Sequence[Sample], evidence: Evidence) -> bool:
         """Corrects the delays and the scale, if that explains the samples far better than a manoeuvre could."""
+        if np.diff([sample.stamp_s for sample in samples]).max() > max(GAP_S, GAP_FRAMES * self._pose.frame_s):
+            return False
         if self._retime(samples[0].stamp_s - WINDOW_S).late_s:
             evidence = Evidence(self._pose, samples, 3)
         found = evidence.fit(alike=True)

@@ -13,7 +13,8 @@ from theodolite.tracking.track import TargetTrack
 ARMING_S = 0.4  # of unbroken lock; the slew that centres a rocket may blur it away for a moment
 MISSES, VANISHED, WAIT_S = 2, 0.25, 1.0  # frames, confidence and seconds
 LEAN = 0.88  # of the way from the middle of the picture to its nearer edge, which the pad may sink
-QUICK_S = 0.1  # a station that sees and acts within this can wait for the rocket, and still catch it
+LOCKING_FRAMES = 4  # that it takes to be sure of a rocket that has come out of its smoke
+QUICK_S = 0.125  # a station that locks and acts within this can wait for the rocket, and still catch it
 REACH = 0.05  # fields of view; a rocket that is seen further from its pad has left it
 
 
@@ -43,5 +44,6 @@ class Pad:
         elif not self.armed or now_s - motion.seen_s > WAIT_S:
             self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
         elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
-            ceiling_deg, overrun_s = self._lean * pose.field_deg, max(pose.blind_s - QUICK_S, 0)
+            ceiling_deg = self._lean * pose.field_deg
+            overrun_s = max(pose.blind_s + LOCKING_FRAMES * pose.frame_s - QUICK_S, 0)
             motion.course = Launch(motion.seen_s + period_s / 2, motion.seen_at, self._climb, ceiling_deg, overrun_s)
