@@ -124,6 +124,9 @@ def test_an_alignment_holds_only_in_the_power_up_that_confirmed_it(tmp_path, mon
     assert calibrate(monkeypatch, path, marker(), "--confirm") == 0
     assert angles_of_a_run(2) == pytest.approx([42.5, 2], abs=0.05)
     assert np.isnan(angles_of_a_run(90_000_000)).all()
+    backwards = marker(wiring=((-1, 0), (0, 1)))  # a plug is turned round, with the power still on
+    assert calibrate(monkeypatch, path, backwards, "--frames", "75", command="run", clock_us=3) == 0
+    assert "backwards" in capsys.readouterr().err and np.isnan(angles_of_a_run(4)).all()
 
 
 def landmarks(base, places, second_zero=0.0):

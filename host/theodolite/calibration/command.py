@@ -8,10 +8,10 @@ from theodolite.calibration.confirm import offsets, prove_and_sight
 from theodolite.calibration.fit import fit
 from theodolite.calibration.north import align
 from theodolite.calibration.routine import move_and_log
-from theodolite.calibration.saving import save
 from theodolite.errors import InputError
 from theodolite.run.alignment import power_up_now
 from theodolite.run.live import LiveRequest, open_live
+from theodolite.run.station_file import save
 from theodolite.session.loop import Loop
 from theodolite.sky import Pair, astronomy
 from theodolite.sky.chart import angles, direction, nearest_turn
@@ -59,10 +59,10 @@ def _power_up(loop: Loop, more_deg: Pair = (0.0, 0.0)) -> PowerUp:
     return power_up_now(pointing.station, cast(Any, loop.source), raw).model_copy(update={"offsets_deg": total})
 
 
-def confirm(path: Path, request: LiveRequest, reference: Reference) -> list[str]:
-    """Renews the alignment in the station file at `path`, for the mount's present power-up."""
-    assert request.pointing
-    station = request.pointing.station
+def confirm(request: LiveRequest, reference: Reference) -> list[str]:
+    """Renews the alignment in the station file, for the mount's present power-up."""
+    assert request.pointing and request.station_path
+    path, station = request.station_path, request.pointing.station
     _check(path, station, reference)
     if not station.landmarks:
         raise InputError(f"{path}: has no alignment to confirm; calibrate with a --landmark or a --star first")
@@ -78,10 +78,10 @@ def confirm(path: Path, request: LiveRequest, reference: Reference) -> list[str]
     return ["the alignment is confirmed; the axes were off by {:.3f} and {:.3f} degrees".format(*more_deg)]
 
 
-def calibrate(path: Path, request: LiveRequest, reference: Reference) -> list[str]:
-    """Updates the station file at `path`, and returns lines that say what was found."""
-    assert request.pointing
-    station = request.pointing.station
+def calibrate(request: LiveRequest, reference: Reference) -> list[str]:
+    """Updates the station file, and returns lines that say what was found."""
+    assert request.pointing and request.station_path
+    path, station = request.station_path, request.pointing.station
     _check(path, station, reference)
     with open_live(request) as loop:
         assert loop.session.mount_loop

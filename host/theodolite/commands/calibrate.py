@@ -37,8 +37,6 @@ def run(args: argparse.Namespace) -> None:
     destinations, work = outputs_from(args), confirm if args.confirm else calibrate
     if not (destinations.console or (args.engage and (args.targets or args.template))):
         raise InputError("give --console, or else --engage and the object's --box or --point")
-    inputs = args.station, args.template
-    request = LiveRequest(
-        camera_from(args), args.targets or [], options_from(args), destinations, pointing, args.engage, inputs
-    )
-    print(*work(args.station, request, Reference(args.landmark, args.star, args.add)), sep="\n")
+    camera, targets, options = camera_from(args), args.targets or [], options_from(args)
+    request = LiveRequest(camera, targets, options, destinations, pointing, args.engage, args.station, [args.template])
+    print(*work(request, Reference(args.landmark, args.star, args.add)), sep="\n")

@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> None:
     from theodolite.run.live import LiveRequest, run_live
 
     options, pointing, destinations = options_from(args), pointing_from(args), outputs_from(args)
-    inputs = args.station, args.cue, args.template
-    request = LiveRequest(camera_from(args), args.targets or [], options, destinations, pointing, args.engage, inputs)
+    camera, targets, inputs = camera_from(args), args.targets or [], (args.cue, args.template)
+    request = LiveRequest(camera, targets, options, destinations, pointing, args.engage, args.station, inputs)
     run_live(request, args.frames)

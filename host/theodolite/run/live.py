@@ -13,12 +13,12 @@ from theodolite.mounts.opening import open_mount
 from theodolite.options import CameraChoice, CameraOptions, Options
 from theodolite.outputs import Destinations
 from theodolite.outputs.failures import say
-from theodolite.run.alignment import UNCONFIRMED, carried_over
+from theodolite.run.alignment import UNCONFIRMED, AlignmentWatch, carried_over
 from theodolite.run.outputs import Outputs
 from theodolite.run.sessions import open_session
 from theodolite.run.webcam import Webcam
 from theodolite.session.events import Action, Notice
-from theodolite.session.loop import Loop
+from theodolite.session.loop import Loop, Observer
 from theodolite.station import BOARD_DRIVERS
 from theodolite.tracking.pointing import Pointing
 
@@ -30,7 +30,8 @@ class LiveRequest(NamedTuple):
     destinations: Destinations
     pointing: Pointing | None
     engage: bool  # at once, without the console's button
-    inputs: Sequence[Path | None]  # files that no output may overwrite
+    station_path: Path | None
+    inputs: Sequence[Path | None]  # other files that no output may overwrite
 
 
 @contextmanager
@@ -67,7 +68,7 @@ def open_live(request: LiveRequest, unattended: bool = False) -> Iterator[Loop]:
             picture,
             live=True,
             health=camera.counts,
-            inputs=request.inputs,
+            inputs=[request.station_path, *request.inputs],
             fps=camera.fps,
         )
         stack.enter_context(outputs)
@@ -75,7 +76,10 @@ def open_live(request: LiveRequest, unattended: bool = False) -> Iterator[Loop]:
         stack.push(mounted.pop_all())  # so that the mount is stopped first
         if request.engage:
             outputs.actions.put(Action(0.0, "engage"))
-        yield Loop(camera, session, [outputs], mount, outputs.actions, stats=outputs.stats)
+        observers: list[Observer] = [outputs]
+        if request.station_path and session.mount_loop:
+            observers.insert(0, AlignmentWatch(request.station_path, session.mount_loop.pose))
+        yield Loop(camera, session, observers, mount, outputs.actions, stats=outputs.stats)
 
 
 def run_live(request: LiveRequest, frames: int | None) -> None:

@@ -39,7 +39,9 @@ def save(path: Path, old: Station, new: Station) -> list[str]:
     document = tomlkit.parse(read_text(path, MAX_BYTES))
     before, after = (each.model_dump(exclude={"power_up"}) for each in (old, new))
     changes = list(_update(document, before, after))
-    if new.power_up and new.power_up != old.power_up:
+    if not new.power_up:
+        document.pop("power_up", None)
+    elif new.power_up != old.power_up:
         document["power_up"] = _rounded(new.power_up.model_dump(exclude_none=True))
     checked_station(document.unwrap(), "the calibration")
     path = path.resolve()
