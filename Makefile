@@ -40,6 +40,7 @@ bench: .venv/all tools $(CONTRIB)
 	$(BIN)/python bench/speed.py $${FOOTAGE:+--footage="$$FOOTAGE"}
 	$(BIN)/python bench/methods.py
 	$(BIN)/python bench/range.py
+	$(BIN)/python bench/stations.py
 ifdef FOOTAGE
 	$(BIN)/python bench/accuracy.py "$$FOOTAGE" $(BENCH_OPTIONS)
 else

@@ -1,7 +1,7 @@
 """Flights on the virtual range with stations that are a little wrong, and with gross faults.
 
 python bench/stations.py                        # the tables in docs/safety.md
-python bench/stations.py --real 20 --faulty 8   # a smaller draw
+python bench/stations.py --real 20 --faulty 9   # a smaller draw
 """
 
 import argparse
@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import cv2
@@ -29,11 +30,11 @@ from theodolite.sky.chart import direction, separation_deg
 from theodolite.station import PowerUp, Site, Station, checked_station
 from theodolite_sim.picture import Picture
 from theodolite_sim.range.hardware import Hardware
-from theodolite_sim.range.head import bearing
+from theodolite_sim.range.head import bearing, unit
 from theodolite_sim.range.rocket import RocketLaunch
-from theodolite_sim.range.scenario import Scenario
+from theodolite_sim.range.scenario import Scenario, Truth
 
-FIRST_SEED = 1000  # development used the seeds below it
+FIRST_SEED = 2000  # development used the seeds below it
 FIELDS_DEG = {"rocket": 10.0, "aircraft": 6.0}
 FLOWN_S, AFTER_FAULT_S, AFTER_STOP_S = 2.5, 4.0, 0.6
 SITE = Site(latitude_deg=-35.0, longitude_deg=0.0)  # the rocket is to the north, and so is the sun
@@ -47,11 +48,13 @@ FAULTS = {
     "axes swapped": "axes are swapped",
     "camera upside down": "camera is upside down",
     "motor stalled from the start": "motor has stalled",
-    "motor stalls in flight": "motor has stalled",
+    "faster motor stalls in flight": "motor has stalled",
+    "slower motor stalls in flight": "motor has stalled",
     "board reset in flight": "board was reset",
     "power cycle": "without an alignment",
 }
 SHORT_LIST = "may be backwards, swapped or stalled"
+COPED, NAMED, LISTED, UNNAMED, STRAYED = OUTCOMES = "Coped", "Named it", "Listed it", "Did not name it", "Strayed"
 
 
 class Draw(NamedTuple):
@@ -63,11 +66,13 @@ class Draw(NamedTuple):
 
 class Flight(NamedTuple):
     held: bool
-    notices: list[str]
+    left_picture: bool
     stopped: bool
-    swing: float  # the furthest that the boresight went after the fault, in fields of view
+    turned: float  # the furthest that the boresight went from where it was at the fault, in fields of view
+    strayed: float  # likewise, but from the nearest of that place and the target's path since
     past_limit: bool
     in_cone: bool
+    notices: list[str]
 
 
 def _station(board: bool, camera: dict[str, float], delay_s: float, backlash_deg: float) -> Station:
@@ -148,9 +153,18 @@ class Trial(Simulation):
                     self.scenario.head.reset()
                     self.engine, self._booted_s = engine_for(self.session.setup), event.now_s
                     yield Restart(event.now_s, 0)
-                else:  # the motor that is doing the work
+                else:
                     rates = [abs(motor.rate) for motor in self.scenario.head.motors]
-                    self.scenario.head.stall(rates.index(max(rates)))
+                    faster = rates.index(max(rates))
+                    self.scenario.head.stall(faster if self._fault.startswith("faster") else 1 - faster)
+
+
+def _wandering_deg(truths: Sequence[Truth]) -> tuple[float, float]:
+    """Returns `turned` and `strayed`, from the frames since the fault."""
+    boresights = np.array([unit(*truth.boresight_deg) for truth in truths])
+    places = np.array([boresights[0], *(unit(truth.azimuth_deg, truth.elevation_deg) for truth in truths)])
+    apart = np.degrees(np.arccos(np.clip(boresights @ places.T, -1, 1)))
+    return float(apart[:, 0].max()), float(max(row[: frame + 2].min() for frame, row in enumerate(apart)))
 
 
 def fly(seed: int, drawn: Draw, fault: str = "") -> Flight:
@@ -167,28 +181,26 @@ def fly(seed: int, drawn: Draw, fault: str = "") -> Flight:
         end_s = max(trial.flying_s + FLOWN_S, trial.fault_s + AFTER_FAULT_S if fault else 0)
         if now_s > min(end_s, stopped_s + AFTER_STOP_S):
             break
-    field_deg, sun = scenario.lens.field_deg, astronomy.sun(SITE, scenario.utc_s)
-    boresights = [direction(*truth.boresight_deg) for truth in trial.truths]
-    # A frame shows where the mount was a latency ago.
-    since = boresights[
-        min(round(min(trial.fault_s + scenario.hardware.latency_s, now_s) * drawn.fps), len(boresights) - 1) :
-    ]
+    truths, field_deg, sun = trial.truths, scenario.lens.field_deg, astronomy.sun(SITE, scenario.utc_s)
+    shown_s = min(trial.fault_s + scenario.hardware.latency_s, now_s)  # a frame shows where the mount was a latency ago
+    turned_deg, strayed_deg = _wandering_deg(truths[min(round(shown_s * drawn.fps), len(truths) - 1) :])
+    lows, highs = np.array(TRAVELS_DEG).T
     return Flight(
-        held=stopped_s == math.inf and Errors(trial.rows, trial.truths, field_deg).score().held,
-        notices=notices,
+        held=stopped_s == math.inf and Errors(trial.rows, truths, field_deg).score().held,
+        left_picture=not all(truth.in_picture for truth in truths),
         stopped=stopped_s < math.inf,
-        swing=max(separation_deg(since[0], each) for each in since) / field_deg,
-        past_limit=any(
-            not low <= angle <= high for pair in axes for angle, (low, high) in zip(pair, TRAVELS_DEG, strict=True)
-        ),
-        in_cone=min(separation_deg(sun, each) for each in boresights) < SITE.sun_keep_out_deg,
+        turned=turned_deg / field_deg,
+        strayed=strayed_deg / field_deg,
+        past_limit=bool(((axes < lows) | (axes > highs)).any()),
+        in_cone=min(separation_deg(sun, direction(*truth.boresight_deg)) for truth in truths) < SITE.sun_keep_out_deg,
+        notices=notices,
     )
 
 
-def real_pair(seed: int) -> tuple[Flight, Flight]:
-    """Flies a station with a perfect file, and with its own."""
+def real(seed: int, perfect: bool = False) -> Flight:
+    """Flies a station with its own file, or with a perfect one."""
     drawn = draw(seed)
-    return fly(seed, drawn._replace(told=drawn.actual)), fly(seed, drawn)
+    return fly(seed, drawn._replace(told=drawn.actual) if perfect else drawn)
 
 
 def faulty(seed: int) -> tuple[str, Flight]:
@@ -197,14 +209,12 @@ def faulty(seed: int) -> tuple[str, Flight]:
 
 
 def outcome(fault: str, flight: Flight) -> str:
-    said = " ".join(flight.notices)
+    said = " ".join(flight.notices) if flight.stopped else ""
     if flight.held:
-        return "Coped"
-    if flight.swing > 1:
-        return "Went further"
-    if flight.stopped and FAULTS[fault] in said:
-        return "Stopped and named it"
-    return "Stopped and listed it" if flight.stopped and SHORT_LIST in said else "Did not name it"
+        return COPED
+    if flight.strayed > 1:
+        return STRAYED
+    return NAMED if FAULTS[fault] in said else LISTED if SHORT_LIST in said else UNNAMED
 
 
 def _print_table(rows: Sequence[Sequence[object]]) -> None:
@@ -212,10 +222,18 @@ def _print_table(rows: Sequence[Sequence[object]]) -> None:
     print(lines[0], "|---" * len(rows[0]) + "|", *lines[1:], "", sep="\n", flush=True)
 
 
+def _fault_row(fault: str, flights: Sequence[Flight]) -> list[object]:
+    counts = Counter(outcome(fault, flight) for flight in flights)
+    furthest = np.max([(0, 0), *((flight.strayed, flight.turned) for flight in flights)], axis=0)
+    return [fault.capitalize(), len(flights), *(counts[each] for each in OUTCOMES), *map("{:.2f}".format, furthest)]
+
+
 def _real_row(name: str, pairs: Sequence[tuple[Flight, Flight]]) -> list[object]:
-    perfect, own = (sum(pair[n].held for pair in pairs) for n in range(2))
-    both, stops = sum(one.held and other.held for one, other in pairs), sum(other.stopped for _, other in pairs)
-    return [name, len(pairs), perfect, f"{both} ({both / max(perfect, 1):.0%})", own, stops]
+    """Each pair has the flight with a perfect file first."""
+    kept = [own for perfect, own in pairs if perfect.held]
+    held, left = sum(own.held for own in kept), sum(own.left_picture for own in kept)
+    stopped = sum(own.stopped for own in kept)
+    return [name.capitalize(), len(pairs), len(kept), f"{held} ({held / max(len(kept), 1):.0%})", left, stopped]
 
 
 def main() -> None:
@@ -226,30 +244,28 @@ def main() -> None:
     parser.add_argument("--each", action="store_true", help="print every flight too")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    faults, pairs = [], {}
-    for seed in range(args.first_seed + args.real, args.first_seed + args.real + args.faulty):
-        faults.append(faulty(seed))
+    seeds = range(args.first_seed, args.first_seed + args.real + args.faulty)
+
+    faults: dict[str, list[Flight]] = {fault: [] for fault in FAULTS}
+    for seed in seeds[args.real :]:
+        fault, flight = faulty(seed)
+        faults[fault].append(flight)
         if args.each:
-            print(seed, draw(seed).scenario, outcome(*faults[-1]), *faults[-1], flush=True)
-    outcomes = ["Coped", "Stopped and named it", "Stopped and listed it", "Did not name it", "Went further"]
-    table: list[list[object]] = [["Fault", "Flights", *outcomes, "Furthest, in fields"]]
-    for fault in FAULTS:
-        flights = [flight for name, flight in faults if name == fault]
-        counts, furthest = (
-            Counter(outcome(fault, each) for each in flights),
-            max([0, *(each.swing for each in flights)]),
-        )
-        table.append([fault, len(flights), *(counts[each] for each in outcomes), f"{furthest:.2f}"])
-    _print_table(table)
-    for seed in range(args.first_seed, args.first_seed + args.real):
-        pairs[seed] = real_pair(seed)
+            print(seed, draw(seed).scenario, fault, outcome(fault, flight), flight, sep="; ", flush=True)
+    heads = ["Fault", "Flights", *OUTCOMES, "Furthest stray", "Furthest turn"]
+    _print_table([heads, *(_fault_row(*group) for group in faults.items())])
+
+    pairs: dict[str, list[tuple[Flight, Flight]]] = {name: [] for name in (*FIELDS_DEG, "both")}
+    for seed in seeds[: args.real]:
+        pair, name = (real(seed, perfect=True), real(seed)), draw(seed).scenario
+        pairs[name].append(pair)
+        pairs["both"].append(pair)
         if args.each:
-            print(seed, draw(seed).scenario, *pairs[seed], flush=True)
-    groups = {name: [pair for seed, pair in pairs.items() if draw(seed).scenario == name] for name in FIELDS_DEG}
-    heads = ["Target", "Stations", "Held with a perfect file", "Of those, with their own", "All held with their own"]
-    groups["both"] = list(pairs.values())
-    _print_table([[*heads, "Stopped"], *(_real_row(*group) for group in groups.items())])
-    flights = [flight for _, flight in faults] + [flight for pair in pairs.values() for flight in pair]
+            print(seed, name, *pair, sep="; ", flush=True)
+    heads = ["Target", "Stations", "Held with a perfect file", "Of those, held with their own", "Left the picture"]
+    _print_table([[*heads, "Stopped"], *(_real_row(*group) for group in pairs.items())])
+
+    flights = list(chain(*faults.values(), *pairs["both"]))
     past, burnt = sum(each.past_limit for each in flights), sum(each.in_cone for each in flights)
     print(f"Of {len(flights)} flights, {past} passed a limit and {burnt} entered the sun's cone.")
 
