@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from theodolite.options import Options
@@ -43,3 +44,8 @@ def follow(shots, *targets, **options):
     targets = targets or (() if chosen.acquire or chosen.template else [shots[0].box])
     run = Run(*shots[0].rgb.shape[1::-1], targets, chosen)
     return Followed(run, [run.step(shot.picture, n / FPS) for n, shot in enumerate(shots)], shots)
+
+
+def brightest(picture):
+    """Where a user would click on the brightest star."""
+    return tuple(value + 0.5 for value in cv2.minMaxLoc(cv2.blur(picture.luma, (5, 5)))[3])

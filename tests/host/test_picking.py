@@ -1,8 +1,8 @@
 """What a pick does to the tracks, the search and the mount."""
 
-import numpy as np
 import pytest
 
+from tests.host.following import brightest
 from theodolite.methods import METHODS
 from theodolite.options import Options
 from theodolite.run.simulation import Simulation
@@ -48,15 +48,14 @@ def test_a_click_on_blank_sky_moves_nothing(method):
 
 def test_a_second_target_neither_stops_the_search_for_the_first_nor_is_lost_to_it():
     scenario = SatellitePass(0, duration_s=3, top_s=120)
-    scenario.add_star(0.6, 60, 30)
+    scenario.add_star(1.2, 60, 30)
     source = Simulation(scenario, Options())
 
     def pick_the_star(now_s):
-        luma = source.picture.luma
-        y, x = np.argwhere(luma == luma.max()).mean(axis=0) + 0.5
-        return Action(now_s, "pick", (x, y), target=1)
+        return Action(now_s, "pick", brightest(source.picture), target=1, frame=len(source.truths) - 1)
 
-    rows, _ = run(source, 66, {30: lambda now_s: Action(now_s, "release"), 31: pick_the_star})
+    asked = {60: lambda now_s: Action(now_s, "release"), 61: lambda now_s: Action(now_s, "search"), 62: pick_the_star}
+    rows, _ = run(source, 90, asked)
     satellite, star = rows[-1]
-    assert not rows[33][0].locked and satellite.locked and star.locked
-    assert abs(complex(satellite.x, satellite.y) - source.truths[65].position) < 2
+    assert not rows[64][0].locked and satellite.locked and star.locked
+    assert abs(complex(satellite.x, satellite.y) - source.truths[89].position) < 2

@@ -6,6 +6,7 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 
+from tests.host.following import brightest
 from tests.host.rig import apart_deg
 from theodolite.cli import main
 from theodolite.mounts import Optics, Reading
@@ -118,9 +119,7 @@ def test_a_star_that_is_picked_during_a_pass_gives_way_to_the_satellite():
 
     def click(event, output):
         if output.frames and output.frames[0].frame == 60:
-            luma = source.picture.luma
-            y, x = np.argwhere(luma == luma.max()).mean(axis=0) + 0.5
-            actions.put(Action(0, "pick", (x, y), frame=len(source.truths) - 1))
+            actions.put(Action(0, "pick", brightest(source.picture), frame=len(source.truths) - 1))
 
     fly(source, None, [click], actions)
     rows = zip(source.rows, source.truths, strict=False)

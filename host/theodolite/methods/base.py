@@ -53,6 +53,7 @@ class Method(ABC):
     """
 
     credit = Settings.credit
+    picked_s: float | None = None  # the time of the frame that `box` is in, if a user gave it during the run
 
     def __init__(self, box: Box, width: int, height: int, windows: int) -> None:
         self.box, self.width, self.height, self.windows = box, width, height, windows

@@ -105,7 +105,7 @@ class Tracker:
         if self._options.plume and isinstance(source := methods[target], Gilbert):
             methods[1] = Plume(source)
         for number, method in methods.items():
-            method.credit = self._credit
+            method.credit, method.picked_s = self._credit, time_s
             if (old := self.tracks.get(number)) and old.has_locked:
                 self._replaced[number] = old
             # A second pick of the same target must not lose what is known of its motion.

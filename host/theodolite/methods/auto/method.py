@@ -1,5 +1,6 @@
 """Joins the matcher, the belief and the planner into a method."""
 
+import math
 from itertools import zip_longest
 
 from theodolite.link.bodies import decode_cells, decode_peaks
@@ -32,6 +33,7 @@ class Auto(Method):
         self._planner, self._field = Planner(self), max(width, height)
         self._matcher: Matcher | None = None
         self._belief: Belief | None = None
+        self._first_look_s, self._failed_looks = math.inf, 0
         self._own_peak = 0.0  # the response of the target's peak
         self._followed = self._learned = 0  # frames since the pick, now and when the latest view was taken
         self._shape = Shape()
@@ -45,7 +47,7 @@ class Auto(Method):
             thumbnails = self._planner.thumbnails(self._belief, situation, size)
         else:
             thumbnails = self._planner.first_thumbnails(
-                situation.expected.position, size, first_steps(self.box, self._field)
+                self._picked_place(situation), size, first_steps(self.box, self._field)
             )
         peaks, window = self._planner.peaks(self._belief, situation, size, self._own_peak), carrier(situation)
         return [
@@ -77,10 +79,18 @@ class Auto(Method):
             return self._follow(self._belief, self._matcher, situation)
         return self._pick(situation)
 
+    def _picked_place(self, situation: Situation) -> complex:
+        """The first look is for a thing that stays put in the picture, and the next for one fixed to the scenery."""
+        self._first_look_s = min(self._first_look_s, situation.time_s)
+        if self.picked_s is None or situation.time_s < self._first_look_s + situation.frame_s / 2:
+            return situation.expected.position
+        return self.box.centre + situation.scene_shift(self.picked_s)
+
     def _pick(self, situation: Situation) -> Measurement:
-        match = object_at(situation.expected.position, self.box, self._thumbnails)
+        match = object_at(self._picked_place(situation), self.box, self._thumbnails)
         if match is None:
-            return Measurement(nothing_there=True)
+            self._failed_looks += 1
+            return Measurement(nothing_there=self._failed_looks > 1)
         self._matcher, self._belief = Matcher(match.view), Belief(self._field, match, situation.time_s)
         self._own_peak = self._spots().learn(self._belief, match)
         return self._measurement(self._belief, match, pick_probability(match), situation.expected)

@@ -16,8 +16,10 @@ CLICK_FIELD = 800  # pixels of picture for each pixel of the finer first thumbna
 CLICK_REACH = 14  # squares of that thumbnail by which a click may miss
 COARSER = 4  # the step of the other first thumbnail, over that
 WHOLE_FAVOUR = 1.5  # the score by which a whole object is preferred to a part of it
-SHARP_LEVELS, SHARP_RATIO = 10, 5  # an edge stands out by this many grey levels, or this many times the noise
-ROUNDING = 0.3  # the noise of a picture that has none but its rounding to 8 bits
+SHARP_LEVELS = 10  # the grey levels by which a square on a sharp edge stands out
+SOFT_SCORE = 8.0  # the least that will do for a large object with no such edge
+BOLD_RATIO = 5  # by which a soft object stands out more than its surround does
+ROUNDING = 0.1  # grey levels that the rounding to 8 bits adds to that surround
 LOOSE = 0.72  # a box whose object is smaller than this share of it is tightened
 
 
@@ -47,7 +49,7 @@ def _inside(detail: NDArray[np.float32], match: Match) -> NDArray[np.float32]:
 def _is_loose(drawn: Match, found: Match) -> bool:
     """A part of a large object also looks like an object, so the user's box stands unless the case is plain.
 
-    It is plain if what was found is a speck, has most of the detail in the box, or is slim and nearly as long as the box.
+    It is plain if what was found is a speck, has most of the box's detail, or is slim and nearly as long as the box.
     """
     size, detail = drawn.size, _detail(found) ** 2
     breadth, length = sorted((found.size.real, found.size.imag))
@@ -58,13 +60,25 @@ def _is_loose(drawn: Match, found: Match) -> bool:
     return natural_step(size) < 0.5 or (is_smaller and (is_speck or is_slim or is_alone))
 
 
+def _stands_out(found: Match) -> bool:
+    """Cloud has no sharp edge, and a puff of it is no bolder than the others of its size about it."""
+    if _inside(_detail(found), found).max(initial=0) > SHARP_LEVELS:
+        return True
+    if natural_step(found.size) > 1 and found.score < SOFT_SCORE:
+        return False
+    image, _, size, _ = found.view
+    luma = image[..., 0].astype(np.float32)
+    for least_sigma in (0.5, 1.5):  # a faint spot may be larger than it seems
+        sigma = max(min(size.real, size.imag) / 4, least_sigma)
+        spots = abs(cv2.GaussianBlur(luma, (0, 0), sigma) - cv2.GaussianBlur(luma, (0, 0), 2 * sigma))
+        if _inside(spots, found).max(initial=0) > BOLD_RATIO * (np.median(spots) + ROUNDING):
+            return True
+    return False
+
+
 def _object_in(thumbnail: Thumbnail, centre: complex, size: complex, least_score: float) -> Match | None:
-    """The matcher can take a puff of cloud for an object, so what it finds must also have a sharp edge."""
     found = pointed_at(thumbnail, centre, size)
-    if not found or found.score < least_score:
-        return None
-    edge = _inside(detail := _detail(found), found).max(initial=0)
-    return found if edge > min(SHARP_LEVELS, SHARP_RATIO * (np.percentile(detail, 70) + ROUNDING)) else None
+    return found if found and found.score >= least_score and _stands_out(found) else None
 
 
 def object_at(centre: complex, box: Box, thumbnails: Sequence[Thumbnail]) -> Match | None:
