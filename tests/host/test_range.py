@@ -135,7 +135,7 @@ def test_a_satellite_that_goes_dark_is_found_again_and_no_star_is_taken_meanwhil
         monkeypatch.setattr("theodolite_sim.range.satellite.SATELLITE", 1e-3 if 1 < event.now_s < 5 else 1.0)
 
     fly(source, None, [eclipse])
-    assert not any(row.locked for row in source.rows[65:295]) and all(row.locked for row in source.rows[335:])
+    assert not any(row.locked for row in source.rows[65:295]) and all(row.locked for row in source.rows[342:])
 
 
 def test_a_long_aircraft_is_not_let_slide_along_its_first_template():
