@@ -17,16 +17,16 @@ from theodolite.methods.projected import SCATTER, ProjectedMethod
 from theodolite.methods.speck import Speck
 from theodolite.methods.states import State
 from theodolite.methods.windows import plume_parts, window_about
-from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import Label, Window
 
 MAX_SPILLS = 3
-DOUBT_SIGMAS, MAX_DOUBT = 2.5, 50.0  # the room for the prediction's error, and its limit in pixels
+DOUBT_SIGMAS, MAX_DOUBT = 2.5, 100.0  # the room for the prediction's error, and its limit in pixels
 PART_SHARE = 0.2  # of the target's extent: the error of a fix that shows very little of it, or far too much
 SPECK_PIXELS, SPECK_LEVELS = 10, 60  # a speck is shorter and fainter than this
 SPECK_OUTGROWN = 1.4  # times those limits, so that the classifiers do not take turns
 SPECK_CROWDING = 0.2  # with more of the border as bold as it is, a small target is better known by its levels
-SPECK_SIDE = 3  # pixels, in the smallest target region, before the room for the prediction's error
+SPECK_ROOM = 1.0  # pixels around a speck, before the room for the prediction's error
+SOLID = 0.6  # the density of a speck that has no stray pixels about it
 SPECK_BORDER = 1 / 3  # of the usual one
 STRAY_PIXELS = 8  # in a smaller fix, one stray pixel halves the density or worse
 
@@ -52,10 +52,12 @@ class Gilbert(ProjectedMethod):
 
     def window(self, situation: Situation) -> Window:
         window, expected = super().window(situation), situation.expected
-        if self._speck and self._speck.room < 1:
-            least = SPECK_SIDE + clamp(2 * expected.sigma, 1, MAX_DOUBT)
-            across, down = (self._speck.room * (side - 2 * window.border) for side in (window.width, window.height))
-            window = window_about(situation, max(across, least), max(down, least), border_scale=SPECK_BORDER)
+        if self._speck and (self._speck.room < 1 or math.isfinite(expected.reach)):
+            # The sky varies less across a small window. Only a mount's prediction is sure enough to need no more room.
+            usual = (window.height - self.extent.imag) / 2 - window.border - SPECK_ROOM
+            wanted = usual if math.isinf(expected.reach) else min(2 * expected.sigma, usual)
+            size = self.extent + (2 + 2j) * (SPECK_ROOM + self._speck.room * wanted)
+            window = window_about(situation, size.real, size.imag, border_scale=SPECK_BORDER)
         # A mount keeps the target still in the picture, so its heading is taken against the scenery.
         heading = expected.velocity * situation.frame_s - situation.scene_shift(situation.time_s - situation.frame_s)
         window.plume = plume_parts(heading) if abs(heading) > expected.sigma else 0  # or it may be standing still
@@ -69,9 +71,14 @@ class Gilbert(ProjectedMethod):
         small = min(2 * SPECK_OUTGROWN * SPECK_PIXELS / figures.length, 1) ** 2
         return self._speck.purity(figures.size) * min(density / SCATTER, 1) * small
 
+    def is_clean(self, figures: Figures) -> bool:
+        return not self._speck or (figures.density > SOLID and not self._speck.crowded)
+
     def sigma(self, figures: Figures) -> float:
         if self._speck:
-            return super().sigma(figures) + 1 - self._speck.purity(figures.size)
+            # Pixels of sky pull the fix towards the darker or the brighter side of the window.
+            purity = min(self._speck.purity(figures.size), figures.density, (self.size + 2) / figures.size)
+            return super().sigma(figures) + (1 - purity) * figures.length / 2
         # The middle of a part of the target, such as its tail as it enters a cloud, is not the middle of the whole.
         change = abs(figures.size - self.size) / (figures.size + self.size)
         return super().sigma(figures) + PART_SHARE * abs(self.extent) * change

@@ -16,7 +16,7 @@ EXCESS = 10.0
 MIN_TARGET_PIXELS, MIN_PLUME_PIXELS = 0.5, 0.3
 DRIFT_LEVELS, DRIFT_FLOOR = 6, 0.02
 PLUME_CORE = 0.1  # of the commonest plume level; rarer ones are thin smoke, which looks like cloud
-SCENERY_MEMORY = 0.9
+SCENERY_MEMORY, WHOLE_MEMORY = 0.9, 0.98
 UNSEEN = 1e-4  # pixels of background assumed at every value, so that one far from all classes is background
 SPREAD_SHARE, MIN_BLUR, MAX_BLUR = 0.5, 1.0, 6.0  # histograms are smoothed in step with the background's spread
 OUTER_BLUR, OUTER_PIXELS = 2.0, 6  # the most smoothing beyond the border's levels, if this many pixels are there
@@ -55,19 +55,22 @@ class GreyLevels:
         self._background = LearnedDensity(BACKGROUND_WEIGHT)
         self._plume = LearnedDensity(PLUME_WEIGHT)
         self._scenery = np.zeros(LEVELS)  # the largest share of the background that each level has had lately
+        self._whole = 0.0  # the target's pixels, before any of it was hidden
 
     def learn(self, counts: NDArray[np.int64], strategy: Strategy) -> None:
         """`counts` has a histogram for each region."""
         self.contrast.see_sky(median_level(counts[Label.BACKGROUND]), held=strategy.learn)
         bold = self.contrast.bold_levels()
         # Bold pixels in the border may be a lost target on its way back in, unless there are too many for that.
-        may_be_target = not strategy.locked and counts[:, bold].sum() < ALONE_RATIO * self.target.pixels
+        may_be_target = not strategy.locked and counts[:, bold].sum() < ALONE_RATIO * self._whole
         self.crowded = bool(counts[: Label.TARGET, bold].any()) and not may_be_target
 
         area, mixture = counts[Label.TARGET].sum(), unmix(_smoothed(counts), EXCESS)
         self._background.learn(mixture.background)
         self._learn_plume(mixture, area, strategy)
         self._learn_target(mixture.target * mixture.target_share * area, bold, strategy)
+        if strategy.learn:
+            self._whole = max(self.target.pixels, WHOLE_MEMORY * self._whole)
         if self.target.pixels:
             # Weighted by size: the paper's equal priors would hand a few-pixel target every speck of the sky's noise.
             plume = self._plume.counts() * (self._scenery * area < MIN_PLUME_PIXELS)

@@ -66,6 +66,10 @@ class ProjectedMethod(CheckedMethod):
         """Returns how much a fix looks like the target, from 0 to 1, whatever its size."""
         return self._shape.confidence(figures) * min(figures.density / SCATTER, 1)
 
+    def is_clean(self, figures: Figures) -> bool:
+        """Whether a fix is free enough of stray pixels for the target's size and shape to be learned from it."""
+        return True
+
     def sigma(self, figures: Figures) -> float:
         """Returns the likely error of a fix's position, in pixels."""
         return 0.4 + 0.02 * figures.length / max(figures.density, 0.1)
@@ -105,9 +109,10 @@ class ProjectedMethod(CheckedMethod):
             ratio = (figures.size + 2) / (self.size + 2)
             confidence *= min(SIZE_TOLERANCE * min(ratio, 1 / ratio), 1)
         self.clipped = confidence >= LEARN_CONFIDENCE and reaches_border(figures, program.window, age)
-        if confidence >= LEARN_CONFIDENCE:
+        clean = self.is_clean(figures)
+        if clean and confidence >= LEARN_CONFIDENCE:
             self._remember(figures)
-        elif figures.density > SCATTER:
+        elif clean and figures.density > SCATTER:
             self.size += FORGET * (figures.size - self.size)
             self._shape.learn(figures)
         return Measurement(
