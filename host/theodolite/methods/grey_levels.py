@@ -20,6 +20,7 @@ SCENERY_MEMORY, WHOLE_MEMORY = 0.9, 0.98
 UNSEEN = 1e-4  # pixels of background assumed at every value, so that one far from all classes is background
 SPREAD_SHARE, MIN_BLUR, MAX_BLUR = 0.5, 1.0, 6.0  # histograms are smoothed in step with the background's spread
 OUTER_BLUR, OUTER_PIXELS = 2.0, 6  # the most smoothing beyond the border's levels, if this many pixels are there
+TIP_SHARE = 0.08  # of the target's pixels, which may stick out into the border
 ALONE_RATIO = 1.5  # a window with more bold pixels than this, for each of the target's, holds something else too
 
 _LEVELS = np.arange(LEVELS)
@@ -61,6 +62,10 @@ class GreyLevels:
         """`counts` has a histogram for each region."""
         self.contrast.see_sky(median_level(counts[Label.BACKGROUND]), held=strategy.learn)
         bold = self.contrast.bold_levels()
+        if counts[: Label.TARGET, bold].sum() < TIP_SHARE * self._whole:
+            # So few are a wing tip or a tail. As background, they would take the whole target's levels with them.
+            counts = counts.copy()
+            counts[: Label.TARGET, bold] = 0
         # Bold pixels in the border may be a lost target on its way back in, unless there are too many for that.
         may_be_target = not strategy.locked and counts[:, bold].sum() < ALONE_RATIO * self._whole
         self.crowded = bool(counts[: Label.TARGET, bold].any()) and not may_be_target
