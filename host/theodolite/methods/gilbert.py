@@ -103,8 +103,11 @@ class Gilbert(ProjectedMethod):
 
     def _mind_clutter(self, window: Window, situation: Situation) -> None:
         """The target region may grow only over ground that the border has shown to be clear."""
-        self.leeway.update(self._levels.crowded and not (self._speck or self.clipped), situation.state)
         self._clear_room = (window.height - self.extent.imag) / 2
+        # Without a mount, a window that drew back to within the prediction's error would cut the target itself.
+        expected = situation.expected
+        too_tight = math.isinf(expected.reach) and self._clear_room - window.border < DOUBT_SIGMAS * expected.sigma
+        self.leeway.update(self._levels.crowded and not (self._speck or self.clipped or too_tight), situation.state)
         if (self._speck or self._levels).crowded:
             self._clear_room -= 2 * window.border
 
