@@ -93,6 +93,7 @@ class Gilbert(ProjectedMethod):
         self._spills = self._spills + 1 if self.clipped else 0
         if not 0 < self._spills <= MAX_SPILLS:
             self._levels.learn(counts, situation.strategy)
+        self.sticks_out = self._levels.sticks_out
         self._mind_clutter(program.window, situation)
         self._choose_classifier(counts, situation.state)
         if self._speck:

@@ -20,7 +20,7 @@ SCENERY_MEMORY, WHOLE_MEMORY = 0.9, 0.98
 UNSEEN = 1e-4  # pixels of background assumed at every value, so that one far from all classes is background
 SPREAD_SHARE, MIN_BLUR, MAX_BLUR = 0.5, 1.0, 6.0  # histograms are smoothed in step with the background's spread
 OUTER_BLUR, OUTER_PIXELS = 2.0, 6  # the most smoothing beyond the border's levels, if this many pixels are there
-TIP_SHARE = 0.08  # of the target's pixels, which may stick out into the border
+TIP_PIXELS, TIP_SHARE = 5, 0.08  # the least of a target that is seen to stick out into the border, and the most
 ALONE_RATIO = 1.5  # a window with more bold pixels than this, for each of the target's, holds something else too
 
 _LEVELS = np.arange(LEVELS)
@@ -53,6 +53,7 @@ class GreyLevels:
         self.target, self.contrast = LearnedDensity(TARGET_WEIGHT), Contrast()
         self.table: NDArray[np.uint8] | None = None  # until something has stood out in the window
         self.crowded = False  # the border holds something that is nearly as bold as the target
+        self.sticks_out = False  # it holds a tip of the target itself
         self._background = LearnedDensity(BACKGROUND_WEIGHT)
         self._plume = LearnedDensity(PLUME_WEIGHT)
         self._scenery = np.zeros(LEVELS)  # the largest share of the background that each level has had lately
@@ -62,7 +63,9 @@ class GreyLevels:
         """`counts` has a histogram for each region."""
         self.contrast.see_sky(median_level(counts[Label.BACKGROUND]), held=strategy.learn)
         bold = self.contrast.bold_levels()
-        if counts[: Label.TARGET, bold].sum() < TIP_SHARE * self._whole:
+        outside = int(counts[: Label.TARGET, bold].sum())
+        self.sticks_out = TIP_PIXELS <= outside < TIP_SHARE * self._whole
+        if outside < TIP_SHARE * self._whole:
             # So few are a wing tip or a tail. As background, they would take the whole target's levels with them.
             counts = counts.copy()
             counts[: Label.TARGET, bold] = 0

@@ -43,6 +43,7 @@ class ProjectedMethod(CheckedMethod):
         self.features = Features()
         self.figures: Figures | None = None  # of the latest fix
         self.clipped = False  # it was the target, and reached the border
+        self.sticks_out = False  # the histograms showed a tip of it in the border, which a fix's extent may miss
         self.leeway = Leeway()
         self._shape = ShapeMemory()
         self.extent = complex(box.width, box.height) * FIRST_SHARE
@@ -132,7 +133,7 @@ class ProjectedMethod(CheckedMethod):
 
         self._shape.learn(figures)
         self.size = eased(self.size, figures.size) if self.size else figures.size
-        spill = SPILL_GROWTH if self.clipped else 1  # there is more of it than the window showed
+        spill = SPILL_GROWTH if self.clipped or self.sticks_out else 1  # there is more of it than the window showed
         width, height = figures.width * spill, figures.height * spill
         change = complex(eased(self.extent.real, width), eased(self.extent.imag, height)) - self.extent
         self.extent += change * (CROWDED_PACE if self.leeway.crowded else 1)
