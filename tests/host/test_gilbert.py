@@ -5,8 +5,12 @@ import pytest
 
 from tests.host.following import follow
 from tests.host.test_range import fly
+from theodolite.methods.contrast import Contrast
+from theodolite.methods.grey_levels import GreyLevels
+from theodolite.methods.states import STRATEGIES, State
 from theodolite.options import Options
 from theodolite.run.simulation import Simulation
+from theodolite_hdl.protocol.registers import LEVELS, Label
 from theodolite_sim.range.aircraft import AircraftPass
 from theodolite_sim.range.rocket import RocketLaunch
 from theodolite_sim.scenes import SHAPES, Shot, bounds, expose, paint, placed, plain_sky, rectangle
@@ -44,13 +48,42 @@ def test_a_speck_is_held_while_the_sky_behind_it_changes_by_more_than_its_contra
     assert result.held > 0.95
 
 
+def test_a_speck_is_not_left_for_the_darker_side_of_a_sloping_sky():
+    rng, shots = np.random.default_rng(0), []
+    for n in range(120):
+        canvas = plain_sky(160, 160, 120)
+        canvas += min(n / 40, 2) * np.clip(np.arange(160) + 0.5 - MIDDLE.real, -30, 30)[:, None]
+        shots.append(shot(canvas, rng, SHAPES["circle"], 3, 142))
+    result = follow(shots, method="gilbert")
+    assert result.held > 0.95
+
+
+@pytest.mark.parametrize(("in_border", "is_tip"), [(40, True), (400, False)])
+def test_a_wing_tip_in_the_border_is_told_from_a_neighbour(in_border, is_tip):
+    levels, counts = GreyLevels(), np.zeros((len(Label), LEVELS), np.int64)
+    counts[Label.BACKGROUND, 170], counts[Label.TARGET, [60, 170]] = 1000, (1000, 4000)
+    for n in range(20):
+        counts[Label.BACKGROUND, 60] = in_border if n >= 5 else 0
+        levels.learn(counts, STRATEGIES[State.TRACKING])
+    assert levels.sticks_out == is_tip and levels.crowded != is_tip
+
+
+def test_a_dark_target_is_taken_for_a_bright_one_only_after_many_frames():
+    contrast, sides = Contrast(), []
+    contrast.see_sky(125, held=True)
+    for level in [50] + [200] * 30:
+        contrast.learn(np.bincount([level] * 40, minlength=LEVELS).astype(float))
+        sides.append(contrast.side)
+    assert sides[:8] == [-1] * 8 and sides[-1] == 1
+
+
 def test_the_rocket_is_followed_from_its_cluttered_pad_and_out_of_its_smoke():
     score = fly(Simulation(RocketLaunch(0), GILBERT), 3)
     assert score.locked > 0.85 and score.frames_to_regain <= 3 and not score.locked_while_hidden
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("scenario", "seconds"), [(RocketLaunch, None), (AircraftPass, 9)])
-def test_a_whole_flight_is_held(scenario, seconds):
-    score = fly(Simulation(scenario(3), GILBERT), seconds)
-    assert score.held and not score.locked_while_hidden
+@pytest.mark.parametrize("scenario", [RocketLaunch, AircraftPass])
+def test_a_whole_flight_is_held(scenario):
+    score = fly(Simulation(scenario(3), GILBERT))
+    assert score.held and not score.locked_while_hidden and not score.locked_while_outside

@@ -8,6 +8,7 @@ from theodolite_hdl.protocol.registers import LEVELS
 
 QUANTILE = 0.93  # of the target's pixels, counted from the faintest: the one whose contrast stands for the whole
 RISE, FALL = 0.2, 0.05  # rates of learning. It falls slowly, so that it is not lost as the target fades into cloud
+SIDE_RATE = 0.05  # beside a tree, a few frames may show a gap of sky as the boldest thing in the window
 LOST_SKY_RATE = 0.02  # at which the sky that a lost target was last seen against is forgotten
 CLEAR_SHARE, BOLD_SHARE = 0.5, 0.6  # of the contrast
 
@@ -17,6 +18,7 @@ _LEVELS = np.arange(LEVELS)
 class Contrast:
     def __init__(self) -> None:
         self.side = 0  # 1 if the target is mostly brighter than the sky, -1 if it is darker, and 0 until it is seen
+        self._votes = 0.0  # the running mean of the side that each frame showed
         self._levels = self._usual_sky = 0.0  # the contrast, and the sky's level that goes with it
         self._sky = self._held_sky = 0.0  # the sky's level now, and when the target was last held
 
@@ -31,7 +33,9 @@ class Contrast:
         rate = 1 if not self.side else RISE if levels > self._levels else FALL
         self._levels += rate * (levels - self._levels)
         self._usual_sky += rate * (self._sky - self._usual_sky)
-        self.side = 1 if (pixels * self.clear_levels()) @ offsets > 0 else -1
+        vote = 1 if (pixels * self.clear_levels()) @ offsets > 0 else -1
+        self._votes += (SIDE_RATE if self.side else 1) * (vote - self._votes)
+        self.side = 1 if self._votes > 0 else -1
 
     def _expected(self) -> float:
         """A sky that has gone towards black leaves a dark target less contrast, and likewise for white."""

@@ -25,9 +25,10 @@ PART_SHARE = 0.2  # of the target's extent: the error of a fix that shows very l
 SPECK_PIXELS, SPECK_LEVELS = 10, 60  # a speck is shorter and fainter than this
 SPECK_OUTGROWN = 1.4  # times those limits, so that the classifiers do not take turns
 SPECK_CROWDING = 0.2  # with more of the border as bold as it is, a small target is better known by its levels
-SPECK_ROOM = 1.0  # pixels around a speck, before the room for the prediction's error
+SPECK_ROOM = 0.5  # pixels around a speck, before the room for the prediction's error
 SOLID = 0.6  # the density of a speck that has no stray pixels about it
 SPECK_BORDER = 1 / 3  # of the usual one
+STRAY_SIGMA = 3.0  # pixels: the least error of a fix that is all sky, however compact it is
 STRAY_PIXELS = 8  # in a smaller fix, one stray pixel halves the density or worse
 
 
@@ -55,8 +56,9 @@ class Gilbert(ProjectedMethod):
         if self._speck and (self._speck.room < 1 or math.isfinite(expected.reach)):
             # The sky varies less across a small window. Only a mount's prediction is sure enough to need no more room.
             usual = (window.height - self.extent.imag) / 2 - window.border - SPECK_ROOM
-            wanted = usual if math.isinf(expected.reach) else min(2 * expected.sigma, usual)
-            size = self.extent + (2 + 2j) * (SPECK_ROOM + self._speck.room * wanted)
+            room = usual if math.isinf(expected.reach) else min(2 * expected.sigma, usual)
+            least, most = math.sqrt(self.size) * (1 + 1j), self.extent + room * (2 + 2j)
+            size = least + self._speck.room * (most - least) + SPECK_ROOM * (2 + 2j)
             window = window_about(situation, size.real, size.imag, border_scale=SPECK_BORDER)
         # A mount keeps the target still in the picture, so its heading is taken against the scenery.
         heading = expected.velocity * situation.frame_s - situation.scene_shift(situation.time_s - situation.frame_s)
@@ -78,7 +80,7 @@ class Gilbert(ProjectedMethod):
         if self._speck:
             # Pixels of sky pull the fix towards the darker or the brighter side of the window.
             purity = min(self._speck.purity(figures.size), figures.density, (self.size + 2) / figures.size)
-            return super().sigma(figures) + (1 - purity) * figures.length / 2
+            return super().sigma(figures) + (1 - purity) * max(figures.length / 2, STRAY_SIGMA)
         # The middle of a part of the target, such as its tail as it enters a cloud, is not the middle of the whole.
         change = abs(figures.size - self.size) / (figures.size + self.size)
         return super().sigma(figures) + PART_SHARE * abs(self.extent) * change

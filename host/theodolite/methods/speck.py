@@ -12,16 +12,16 @@ from theodolite.motion.bounds import clamp
 from theodolite_hdl.protocol.registers import LEVELS, Label
 
 RATE = 0.15  # of learning the histograms
-LEVEL_GAIN, TREND_GAIN = 0.7, 0.15  # of the alpha-beta filter that follows the sky's level
+LEVEL_GAIN, TREND_GAIN = 0.55, 0.1  # of the alpha-beta filter that follows the sky's level
 LEAD_FRAMES = 2  # a table acts this long after the histograms that it was made from
 PEAK_PIXELS = 0.7  # the peak is the contrast that this many pixels reach in a frame, on average
-PEAK_FADE, LOST_PEAK = 0.97, 0.6  # the peak's fastest fall in a frame, and the share of it that a lost target keeps
+PEAK_FADE, LOST_PEAK = 0.97, 0.8  # the peak's fastest fall in a frame, and the share of it that a lost target keeps
 LOWEST_CUT, HIGHEST_CUT = 0.5, 0.8  # shares of the peak
 STRAY_COST = 1.5  # a pixel of sky in the fix does more harm than a pixel of the target does good
 SLOPE_POWER = 0.35  # 0.5 would suit a sky that only slopes, and 0 one that is only noisy
 FIX_WEIGHT = 0.15  # of one fix, beside the learned histograms
 CLEAN, CROWDED, FEW_PIXELS = 0.03, 0.1, 12
-ROOM_STEP, MIN_ROOM = 1.1, 0.2
+ROOM_STEP, MIN_ROOM = 1.25, 0.1
 
 _LEVELS = np.arange(LEVELS)
 _CONTRASTS = np.arange(3, LEVELS, 0.5)  # anything fainter is a camera's noise
@@ -32,7 +32,7 @@ class Speck:
 
     def __init__(self, side: int, counts: NDArray[np.int64]) -> None:
         self._side = side
-        self.room = 1.0  # the share of the usual window's sides in which the sky stays clear of the cut
+        self.room = 1.0  # the share of the usual room around it in which the sky stays clear of the cut
         self._sky, self._trend = median_level(counts[: Label.TARGET].sum(axis=0)), 0.0
         self._inside, self._strays = self._tails(counts, self._sky)
         self.peak = self._held_peak = self._measured_peak()
