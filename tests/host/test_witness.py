@@ -151,6 +151,15 @@ def test_a_lift_off_that_was_not_seen_is_not_taken_for_a_wrong_delay(latency_s):
     assert rig.pose.corrections == 1 and camera.latency_s == pytest.approx(latency_s, abs=0.005)
 
 
+def test_a_rocket_that_was_followed_unseen_is_not_taken_for_a_stalled_motor():
+    flight = Rocket(0)
+    rig = Rig(lambda t: flight.position(t) + np.array([0, 300, 0]), launch=(20, 300), fps=30)
+    rig.run(flight.launch_s)
+    for seconds, visible in ((0.45, False), (rig.frame_s, True), (rig.frame_s, False)):
+        rig.run(seconds, visible)
+    assert rig.run(0.3).max() < 1 and not rig.pointer.safety.fault
+
+
 def test_a_delay_and_a_scale_that_change_are_learned_while_following():
     rig = Rig(lambda t: unit(20 + 3 * math.sin(2 * t), 20 + 3 * abs(t % 2 - 1)))
     rig.run(1)

@@ -115,22 +115,26 @@ class Supervisor:
         if len(samples) < MIN_SAMPLES or not (lost or due):
             return ""
         self._reviewed_s = now_s
-        recent = max(since(samples, samples[-1].stamp_s - WINDOW_S), samples[-WINDOW_SAMPLES:], key=len)
-        if recent[-1].stamp_s - recent[0].stamp_s > 2 * max(WINDOW_S, WINDOW_SAMPLES * pose.frame_s):
-            return self._hunt(samples)  # they have a long gap, which no smooth course would bridge
-        if cause := self._stuck(samples):
+        recent = self._unbroken(max(since(samples, samples[-1].stamp_s - WINDOW_S), samples[-WINDOW_SAMPLES:], key=len))
+        if len(recent) < STUCK_SAMPLES:
+            return self._hunt(samples)
+        if cause := self._stuck(recent):
             return cause
         evidence = Evidence(pose, recent, 3)
         misfit, swing = evidence.misfit(), evidence.swing()
-        if misfit < MIN_MISFIT or (swing > MIN_SWING and self._estimate(now_s, recent, evidence)):
+        telling = swing > MIN_SWING and len(recent) >= MIN_SAMPLES
+        if misfit < MIN_MISFIT or (telling and self._estimate(now_s, recent, evidence)):
             return ""
         thrown = lost and min(misfit, swing) > THROWN * pose.width
-        return self._stall(samples, lost) or (DIVERGING if thrown else self._hunt(samples))
+        return self._stall(recent, lost) or (DIVERGING if thrown else self._hunt(samples))
+
+    def _unbroken(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """Returns those since the last gap. A rocket that was followed unseen would look just like a stalled motor."""
+        gaps = np.diff([sample.stamp_s for sample in samples]) > max(GAP_S, GAP_FRAMES * self._pose.frame_s)
+        return samples[np.flatnonzero(gaps)[-1] + 1 :] if gaps.any() else samples
 
     def _estimate(self, now_s: float, samples: Sequence[Sample], evidence: Evidence) -> bool:
         """Corrects the delays and the scale, if that explains the samples far better than a manoeuvre could."""
-        if np.diff([sample.stamp_s for sample in samples]).max() > max(GAP_S, GAP_FRAMES * self._pose.frame_s):
-            return False
         if self._retime(samples[0].stamp_s - WINDOW_S).late_s:
             evidence = Evidence(self._pose, samples, 3)
         found = evidence.fit(alike=True)
