@@ -54,7 +54,7 @@ class Session:
             self.mount_loop.sky if self.mount_loop else None,
         )
         for target, place in enumerate(setup.targets):
-            self.tracker.pick(target, place, None)
+            self.tracker.pick(target, place, None, waits=setup.live and not setup.features)  # it cannot search
 
     @property
     def idle(self) -> bool:

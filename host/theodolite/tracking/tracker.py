@@ -63,6 +63,7 @@ class Tracker:
         self.notices: list[str] = []  # for the operator; whoever passes them on empties the list
         self._replaced: dict[int, TargetTrack] = {}  # comes back if the pick that replaced it was of nothing
         self._unfound: set[int] = set()  # targets whose pick was of nothing, which still get their rows
+        self._waits: dict[int, bool] = {}  # by target, as given to `pick`
         self._found: TargetTrack | None = None  # the latest that a finder began
         self.frame_s = 0.0  # the measured time between frames
         self._width, self._height, self._options, self._credit = width, height, options, credit
@@ -72,8 +73,12 @@ class Tracker:
         self.seeking = True  # a finder may look for a target
         self._look_for_target()
 
-    def pick(self, target: int, place: Sequence[float], time_s: float | None) -> None:
-        """Follows what was in a box, or at a point, at `time_s`. With no time, `begin` gives it later."""
+    def pick(self, target: int, place: Sequence[float], time_s: float | None, waits: bool = False) -> None:
+        """Follows what was in a box, or at a point, at `time_s`. With no time, `begin` gives it later.
+
+        If it `waits`, an empty place is watched until something enters it.
+        """
+        self._waits[target] = waits
         self._start_track(target, box_in_picture(place, self._width, self._height), time_s)
 
     @property
@@ -132,6 +137,7 @@ class Tracker:
     def release(self, target: int) -> None:
         self.tracks = {n: track for n, track in self.tracks.items() if n != target and not self._options.plume}
         self._unfound.discard(target)
+        self._waits.pop(target, None)
         self._replaced = {n: track for n, track in self._replaced.items() if n in self.tracks}
         self._look_for_target()
 
@@ -175,7 +181,9 @@ class Tracker:
     def end_frame(self, frame: int, time_s: float) -> list[Estimate]:
         """Returns a row for each target, once all of the frame's reports have been observed."""
         for target, track in list(self.tracks.items()):
-            if track.nothing_there:
+            if track.nothing_there and self._waits.get(target):
+                self._start_track(target, track.method.box, time_s)
+            elif track.nothing_there:
                 self._undo_pick(target)
             elif track.has_locked:
                 self._replaced.pop(target, None)
