@@ -131,7 +131,7 @@ class Supervisor:
     def _unbroken(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """Returns those since the last gap. A rocket that was followed unseen would look just like a stalled motor."""
         gaps = np.diff([sample.stamp_s for sample in samples]) > max(GAP_S, GAP_FRAMES * self._pose.frame_s)
-        return samples[np.flatnonzero(gaps)[-1] + 1 :] if gaps.any() else samples
+        return samples[int(np.flatnonzero(gaps)[-1]) + 1 :] if gaps.any() else samples
 
     def _estimate(self, now_s: float, samples: Sequence[Sample], evidence: Evidence) -> bool:
         """Corrects the delays and the scale, if that explains the samples far better than a manoeuvre could."""
