@@ -24,7 +24,7 @@ VANISHING = 0.02  # the chance that a locked target is hidden in the next frame,
 JUMP_FIELDS = 0.03  # a camera's jerk or a lift-off, as a share of the picture
 WANDER_FIELDS_S = 0.15  # how fast an unseen target may leave its course
 WANDER_S = 0.3  # how soon that is likely
-LEAN = 0.1  # how far a target that leaves the ground goes sideways, for each pixel upwards
+LEAN = 0.07  # how far a target that leaves the ground goes sideways, for each pixel upwards
 POSITION_SIGMA = 0.08  # of a match, in target sizes
 EVEN_SCORE = 3.5  # this score says nothing either way
 REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
@@ -94,7 +94,7 @@ class Belief:
         self.scenery = Scenery()
         self.time_s = self.locked_s = time_s
         self.size = first.size
-        self._velocity = 0j  # against the scenery, when it was last locked
+        self._rest = 1.0  # how nearly it stood still in the scenery, when it was last locked
         self._cell_area = (CELL * first.thumbnail.step) ** 2  # that `usual_score` is for; a larger cell scores less
         self.usual_score = FIRST_SCORE
         self.field, self._locked_at, self._shift = field, first.position, 0j
@@ -117,17 +117,15 @@ class Belief:
 
         It is on its course, or astray: anywhere about that course, where it was last seen, or on its way up from there.
         """
-        miss, near = (
-            position - expected.position,
-            math.hypot(min(expected.sigma, wander := self.wander(time_s)), position_sigma(self.size)),
-        )
-        far, back = math.hypot(near, wander), position - self._locked_at
+        miss, back, wander = position - expected.position, position - self._locked_at, self.wander(time_s)
+        near = math.hypot(min(expected.sigma, wander), position_sigma(self.size))
+        far = math.hypot(near, wander)
         stopped = math.hypot(position_sigma(self.size), abs(expected.position - self._locked_at) / 4)
-        breadth = stopped + abs(back.imag) * LEAN
-        risen = _student(back.real, breadth) * _student(back.imag, 2 * far) / (breadth * far) if back.imag < 0 else 0.0
-        elsewhere = 2 * _student(miss, far) / far**2 + _student(back, stopped) / stopped**2 + 2 * risen
+        breadth = stopped - back.imag * LEAN
+        risen = _student(back.real, breadth) * _student(back.imag, 3 * far) / (breadth * far) if back.imag < 0 else 0.0
+        elsewhere = _student(miss, far) / far**2 + _student(back, stopped) / stopped**2 / 2 + 2 * self._rest * risen
         astray = VANISHING - math.expm1((self.locked_s - time_s) / WANDER_S) / 2
-        return ((1 - astray) * _student(miss, near) / near**2 + astray * elsewhere / 5) / math.tau
+        return ((1 - astray) * _student(miss, near) / near**2 + astray * elsewhere / 2) / math.tau
 
     def move(self, shift: complex) -> None:
         """The scenery has moved in the picture, and all that is placed against it goes along."""
@@ -151,10 +149,14 @@ class Belief:
         ]
         looked = self.is_locked and any(each.shows(expected.position) for each in thumbnails)
         if self.is_locked:
-            self._velocity = expected.velocity - shift / elapsed_s
+            self._rest = _student((expected.velocity - shift / elapsed_s) * WANDER_S, 4 * position_sigma(self.size))
         hypotheses, continued = [], set()
         for candidate in [*map(self._candidate, matches), *peaks]:
-            best = new = self._begun(candidate, expected, time_s, VANISHING if looked else 1, shift / elapsed_s)
+            new = self._begun(candidate, expected, time_s, VANISHING if looked else 1, shift / elapsed_s)
+            # What has been shown in this place before, and was not taken then, is no news.
+            twins = [each for each in parents if abs(each.origin - candidate.position) < position_sigma(self.size)]
+            looks = max((each.looks + bool(candidate.match) for each in twins), default=0.0)
+            best = new = replace(new, odds=new.odds / max(looks, 1), looks=looks)
             for number, parent in enumerate(parents):
                 child = self._continued(_nearest_guess(parent, candidate.position, time_s), candidate, time_s)
                 if child.odds > UNSHOWN * parent.odds:
@@ -189,7 +191,9 @@ class Belief:
     def _candidate(self, match: Match) -> Candidate:
         step = match.thumbnail.step
         known = self.scenery.density(match.position, match.score, position_sigma(self.size) + step / 2)
-        return Candidate(match.position, math.exp(-match.score) / (CELL * step) ** 2 + known, match)
+        # A target seldom comes back at under half, or over twice, its size.
+        unlike = 1 if self.is_locked else max(max(abs(match.size / self.size), abs(self.size / match.size)) / 2, 1) ** 3
+        return Candidate(match.position, unlike * math.exp(-match.score) / (CELL * step) ** 2 + known, match)
 
     def _begun(
         self, candidate: Candidate, expected: Prediction, time_s: float, hidden: float, scene_velocity: complex
@@ -225,8 +229,7 @@ class Belief:
         odds = parent.odds * _student(miss, scale) * noise / scale
         if match:
             # A target that was moving is unlikely to have stopped, so less is allowed for then.
-            drop = STILL_DROP * _student(self._velocity * WANDER_S, 2 * noise)
-            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - drop)
+            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - STILL_DROP * self._rest)
             gain = -math.log(others * self._cell_area) - even
             gain = min(gain, (gain + FULL_GAIN) / 2)
             odds *= math.exp(min(gain, gain / 2 ** (stillness * parent.looks)))

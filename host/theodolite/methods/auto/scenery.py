@@ -9,7 +9,7 @@ Places = NDArray[np.complex128]
 
 CAPACITY = 96
 MEMORY_S = 0.4  # of lock; while the target is lost, nothing is forgotten
-SCORE_SPREAD = 1.5  # how much one thing's score varies from frame to frame
+SCORE_SPREAD = 1.0  # how much one thing's score varies from frame to frame
 MIN_VOTES = 4
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from theodolite.link.bodies import decode_peaks
-from theodolite.methods.auto.belief import EVEN_SCORE, JUMP_FIELDS, STILL_DROP, Belief, Candidate
+from theodolite.methods.auto.belief import EVEN_SCORE, JUMP_FIELDS, STILL_DROP, Belief, Candidate, is_point
 from theodolite.methods.auto.matcher import Match, Thumbnail
 from theodolite_hdl.protocol.registers import PeakProbe
 
@@ -36,8 +36,9 @@ class Spots:
         distances, scenery = abs(self._places - match.position), belief.scenery
         own = max(self._responses[distances < abs(match.size) / 2 + self.step].tolist(), key=abs, default=0.0)
         beside = distances > abs(match.size) / 2 + self._reach
-        # A spot of the target's own contrast might look just like it, and any other nearly so.
-        scores = belief.usual_score - STILL_DROP * (self._responses * own <= own**2 / 2)
+        # A spot might look just like a point of its own contrast, and a little like any other target.
+        is_twin = (self._responses * own > own**2 / 2) & is_point(match.size)
+        scores = belief.usual_score - np.where(is_twin, 0, 2 * STILL_DROP)
         scenery.spots.note(self._places[beside], scores[beside], belief.time_s, self._reach)
         return own
 
