@@ -1,6 +1,7 @@
 """`simulate` with a team's own station, hardware and flight."""
 
 import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,11 @@ from theodolite.commands.pointing import pointing_from
 from theodolite.errors import InputError
 from theodolite.mounts import Reading
 from theodolite.mounts.pose import Pose
-from theodolite.run.rehearsal import hardware_for
+from theodolite.options import Options
+from theodolite.run.rehearsal import hardware_for, rehearse
+from theodolite.run.scenarios import make_scenario
+from theodolite.run.simulation import Simulation
+from theodolite.session.loop import Loop
 from theodolite.sky.chart import angles
 from theodolite.sky.flight_table import load_flight
 from theodolite.station import checked_station
@@ -101,3 +106,17 @@ def test_simulate_flies_a_teams_own_rocket_with_its_own_station(tmp_path, capsys
     assert last["elevation_deg"] == pytest.approx(last["true_elevation_deg"], abs=0.1)
     assert last["true_boresight_elevation_deg"] == pytest.approx(last["true_elevation_deg"], abs=0.5)
     assert "reaches 1412 m after 18.0 s" in capsys.readouterr().err
+
+
+def test_a_rehearsal_with_very_late_pictures_finds_that_and_launches_with_the_cue_armed():
+    told, actual = (checked_station(station(camera={"latency_s": latency_s}), "") for latency_s in (0, 0.1))
+    scenario, pointing = rehearse(partial(make_scenario, "rocket", 0), told, actual, 30)
+    source = Simulation(scenario, Options(), pointing)
+    session, armed = source.session, False
+    for _ in Loop(source, session).outputs():
+        if len(source.truths) / 30 > scenario.flight.launch_s:
+            break
+        armed = session.mount_loop.sky.launch_armed(session.tracker.followed)
+    camera = session.mount_loop.pose.station.camera
+    assert armed and camera.latency_s == pytest.approx(0.1, abs=0.01)
+    assert camera.field_deg == pytest.approx(10, rel=0.03) and abs(camera.rotation_deg) < 1.5

@@ -69,7 +69,7 @@ def test_a_right_file_is_left_as_it_is():
 def test_the_proof_finds_late_pictures_and_the_lens_and_backlash(fps, latency_s):
     rig = Rig(still(), station(), Mechanics(backlash_deg=0.1), Lens(9, -5), FACING, proved=False, fps=fps)
     rig.latency_s = latency_s
-    assert rig.run(4)[-fps:].max() < 0.15 and travel_deg(rig) < 2 and not rig.pointer.safety.fault
+    assert rig.run(4.5)[-fps:].max() < 0.15 and travel_deg(rig) < 2 and not rig.pointer.safety.fault
     camera, axis = rig.pose.station.camera, rig.pose.station.mount.first
     assert camera.latency_s == pytest.approx(latency_s, abs=0.005) and camera.field_deg == pytest.approx(9, rel=0.03)
     assert camera.rotation_deg == pytest.approx(-5, abs=1.5) and axis.backlash_deg == pytest.approx(0.1, abs=0.03)
@@ -145,10 +145,10 @@ def test_a_very_slow_station_climbs_on_after_a_hidden_rocket():
 @pytest.mark.parametrize("latency_s", [0.05, 0.1])
 def test_a_lift_off_that_was_not_seen_is_not_taken_for_a_wrong_delay(latency_s):
     rig = launch(latency_s)
+    proved = rig.pose.station.camera
     rig.run(0.2, visible=False)
     rig.run(0.5)
-    camera = rig.pose.station.camera
-    assert rig.pose.corrections == 1 and camera.latency_s == pytest.approx(latency_s, abs=0.005)
+    assert rig.pose.station.camera == proved and proved.latency_s == pytest.approx(latency_s, abs=0.005)
 
 
 def test_a_rocket_that_was_followed_unseen_is_not_taken_for_a_stalled_motor():

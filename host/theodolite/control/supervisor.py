@@ -16,6 +16,7 @@ MIN_SAMPLES = 10
 PROOF_MISFIT = 0.3  # of the move's own size in the picture
 MAX_GAIN_DOUBT = 0.12
 WEAK, SLACK = 0.8, 0.55  # a gain, and a backlash over the move's size, beyond which a larger move is tried
+FAR_LAG_S = 0.06  # predictions this far out pull the measurements aside, so the lens is judged by another move
 CLEARLY = 1.5  # times better than the file, before a finding takes its place
 JUDGE_S, REVIEW_S, SHAKING_REVIEW_S = 0.1, 0.2, 0.05  # between looks at the samples
 GAP_S, GAP_FRAMES = 0.15, 4  # unseen for longer than both, a target may have done anything
@@ -77,6 +78,9 @@ class Supervisor:
             found = evidence.fit_backlash(found, move.sizes_deg)
         if max(found.doubts) > MAX_GAIN_DOUBT:
             return "" if last_chance else None
+        if move.may_grow and not gross and abs(found.lag_s) > FAR_LAG_S:
+            pose.correct(Correction(found.lag_s))
+            return ""
         if move.may_grow and self._may_be_slack(found, move):
             return "" if last_chance else None
         if cause := diagnosis.diagnose(found.gains, self._scaled):

@@ -35,7 +35,7 @@ BORESIGHT_COLUMNS = "true_boresight_azimuth_deg", "true_boresight_elevation_deg"
 class Simulation(EngineSource):
     """An `EventSource`, and the mount too. A frame's reports reach the host one frame after its timestamp.
 
-    A countdown is held while the mount proves itself. With `hold`, it starts only when someone has picked the rocket.
+    A countdown is held until the mount is ready. With `hold`, it starts only when someone has picked the rocket.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Simulation(EngineSource):
         self.rows: list[Estimate] = []  # of target 0
         self.pace: Callable[[float], Iterable[object]] = lambda _: ()
         self._proving_s = math.inf  # when the mount began to
+        self._unarmed = pointing.launch is not None  # there is a launch cue, and it has never been armed
         if self._held:
             self._held.flight.launch_s = math.inf
 
@@ -87,12 +88,17 @@ class Simulation(EngineSource):
                 self._held.flight.launch_s, self._held = row.time_s + COUNTDOWN_S, None
 
     def _hold_countdown(self, now_s: float) -> None:
-        """The rocket waits until the mount has been proved, and has had time to centre it."""
+        """The rocket waits until the mount has been proved and has had time to centre it, and its cue is armed."""
         loop, scenario = self.session.mount_loop, self.scenario
-        if loop and loop.pointer.mode == "proving" and isinstance(scenario, RocketLaunch):
+        if not (loop and isinstance(scenario, RocketLaunch)):
+            return
+        proving = loop.pointer.mode == "proving"
+        self._unarmed &= not loop.sky.launch_armed(self.session.tracker.followed)
+        if proving or (self._unarmed and loop.pose.proved):
             self._proving_s = min(self._proving_s, now_s)
             if now_s < min(scenario.flight.launch_s, self._proving_s + MAX_HOLD_S):
-                scenario.flight.launch_s = max(scenario.flight.launch_s, now_s + SETTLE_S + 2 * loop.pose.blind_s)
+                wait_s = SETTLE_S * proving + 2 * loop.pose.blind_s
+                scenario.flight.launch_s = max(scenario.flight.launch_s, now_s + wait_s)
 
     def truth(self, frame: int, target: int, with_boresight: bool = False) -> dict[str, float]:
         """Returns the CSV's columns of true values."""

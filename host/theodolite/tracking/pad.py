@@ -40,7 +40,7 @@ class Pad:
         if not self.occupied:
             return
         if not missed:
-            self._steady_s = now_s if self._steady_s is None else self._steady_s
+            self._steady_s = motion.seen_s if self._steady_s is None else self._steady_s
         elif not self.armed or now_s - motion.seen_s > WAIT_S:
             self._steady_s, motion.course = None, Launch(now_s, motion.seen_at, 0.0)  # wait at the pad
         elif missed >= MISSES and track.confidence < VANISHED and not isinstance(motion.course, Launch):
