@@ -160,6 +160,16 @@ def test_a_rocket_that_was_followed_unseen_is_not_taken_for_a_stalled_motor():
     assert rig.run(0.3).max() < 1 and not rig.pointer.safety.fault
 
 
+@pytest.mark.parametrize("after_s", [0.4, 0.6])
+def test_a_blink_after_burn_out_does_not_throw_a_slow_station_off(after_s):
+    flight, values = Rocket(0), station(camera={"latency_s": 0.1})
+    rig = Rig(lambda t: flight.position(t) + np.array([0, 300, 0]), values, launch=(20, 300), fps=30)
+    rig.latency_s = 0.1
+    rig.run(flight.launch_s + flight.burn_s + after_s)
+    rig.run(0.1, visible=False)
+    assert rig.run(0.4).max() < 1.5
+
+
 def test_a_delay_and_a_scale_that_change_are_learned_while_following():
     rig = Rig(lambda t: unit(20 + 3 * math.sin(2 * t), 20 + 3 * abs(t % 2 - 1)))
     rig.run(1)

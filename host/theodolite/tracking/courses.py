@@ -107,12 +107,12 @@ class SteadyCourse:
         return Prediction(self._place + self._velocity * ahead_s, self._velocity, sigma)
 
 
-def trajectory(points: Sequence[SkyPoint]) -> Trajectory | None:
-    """Returns the longest fit that explains the latest points, if any does."""
+def trajectory(points: Sequence[SkyPoint], reach: float) -> Trajectory | None:
+    """Returns the longest fit that explains the latest points, and passes within `reach` of the last, if any does."""
     for degree, seconds in FITS if points else ():
         used = [point for point in points if 0 <= points[-1].time_s - FADING_S - point.time_s <= seconds]
         if len(used) > MIN_POINTS_A_TERM * degree and used[-1].time_s - used[0].time_s > 0.7 * seconds:
             fitted = Trajectory(used, degree)
-            if fitted.misfit < MAX_MISFIT:
+            if fitted.misfit < MAX_MISFIT and abs(fitted.place(points[-1].time_s) - points[-1].place) < reach:
                 return fitted
     return None

@@ -15,6 +15,7 @@ from theodolite.tracking.courses import FADING_S, FITS, Course, Launch, SkyPoint
 from theodolite.tracking.statement import Sample, since
 
 MIN_REACH = 0.005  # of the field of view
+FADING_LAG = 0.02  # likewise: a course that misses the last position by more is of a motion that has since changed
 BLINK_S = 0.1  # after a shorter gap the filter goes on as it was
 UNSEEN_POINTS = 12
 SAMPLES_S, REPLAYED_S = 20.0, 0.5  # the first outlasts the slowest proving move
@@ -136,7 +137,7 @@ class SkyMotion:
     def coast(self) -> None:
         """Fits a course to the latest points, once for each gap. The paper's predictor and an orbit need none."""
         if not (self._course_fitted or self.course or self._predictor == "paper" or self.in_orbit):
-            self.course = trajectory(self._points)
+            self.course = trajectory(self._points, FADING_LAG * self._pose.field_deg * stretch(self.seen_at))
         self._course_fitted = True
 
     def _note(self, stamp_s: float, position: complex, sigma: float, point: SkyPoint) -> None:
