@@ -232,8 +232,9 @@ def _real_row(name: str, pairs: Sequence[tuple[Flight, Flight]]) -> list[object]
     """Each pair has the flight with a perfect file first."""
     kept = [own for perfect, own in pairs if perfect.held]
     held, left = sum(own.held for own in kept), sum(own.left_picture for own in kept)
-    stopped = sum(own.stopped for own in kept)
-    return [name.capitalize(), len(pairs), len(kept), f"{held} ({held / max(len(kept), 1):.0%})", left, stopped]
+    stopped, gained = sum(own.stopped for own in kept), sum(own.held for _, own in pairs) - held
+    share = f"{held} ({held / max(len(kept), 1):.1%})"
+    return [name.capitalize(), len(pairs), len(kept), share, left, stopped, gained]
 
 
 def main() -> None:
@@ -263,7 +264,7 @@ def main() -> None:
         if args.each:
             print(seed, name, *pair, sep="; ", flush=True)
     heads = ["Target", "Stations", "Held with a perfect file", "Of those, held with their own", "Left the picture"]
-    _print_table([[*heads, "Stopped"], *(_real_row(*group) for group in pairs.items())])
+    _print_table([[*heads, "Stopped", "Held only with their own"], *(_real_row(*group) for group in pairs.items())])
 
     flights = list(chain(*faults.values(), *pairs["both"]))
     past, burnt = sum(each.past_limit for each in flights), sum(each.in_cone for each in flights)
