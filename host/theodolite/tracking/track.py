@@ -142,13 +142,14 @@ class TargetTrack:
         self._measured_frame, self._confidence = report.frame, measurement.confidence
         self.state = TRANSITIONS[self.state][seen]
         locked = STRATEGIES[self.state].locked
-        for sighting in measurement.earlier if locked else ():
+        is_target = locked or (measurement.identified and measurement.guessed)  # a part of it still shows its course
+        for sighting in measurement.earlier if is_target else ():
             if not self.motion.correct(*sighting, 2 * measurement.sigma, 1.0):
                 self.motion.restart(*sighting, 2 * measurement.sigma)
-        if locked or (Input.STRAYED in seen and Input.SURE in seen):
+        if is_target or (Input.STRAYED in seen and Input.SURE in seen):
             # A stray measurement is offered too: the filter refuses it, but learns that the target may be turning.
             taken = self.motion.correct(report.time_s, measurement.position, measurement.sigma, measurement.confidence)
-            if locked and not taken:
+            if is_target and not taken:
                 self.motion.restart(report.time_s, measurement.position, measurement.sigma)
         if locked:
             self._held, self._held_frame, self._course = measurement, report.frame, None

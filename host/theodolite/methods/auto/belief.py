@@ -24,10 +24,12 @@ VANISHING = 0.02  # the chance that a locked target is hidden in the next frame,
 JUMP_FIELDS = 0.03  # a camera's jerk or a lift-off, as a share of the picture
 WANDER_FIELDS_S = 0.15  # how fast an unseen target may leave its course
 WANDER_S = 0.3  # how soon that is likely
+DRIFT_FIELDS = 0.006  # by which the scenery may move unnoticed
 LEAN = 0.07  # how far a target that leaves the ground goes sideways, for each pixel upwards
 POSITION_SIGMA = 0.08  # of a match, in target sizes
 EVEN_SCORE = 3.5  # this score says nothing either way
 REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
+MOVING_SHARE = 0.45  # the same, for a thing that has been seen to move
 FORGETTING = 1.5  # by which the usual score falls in each second of that
 STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
 FIRST_SCORE = 2 * EVEN_SCORE  # what a target is taken to score until that has been measured
@@ -225,11 +227,13 @@ class Belief:
         velocity = parent.velocity + (1 - noise**2 / (spread**2 + 2 * noise**2)) * miss / since_s
         # Scenery shows the same face in every frame, so only a thing that moves keeps bringing fresh evidence.
         travel = min(abs(position - parent.origin), 4 * abs(miss + parent.velocity * since_s))
-        stillness, scale = _student(travel, noise), math.hypot(noise, spread)
+        stillness, scale = _student(travel, noise + DRIFT_FIELDS * self.field), math.hypot(noise, spread)
         odds = parent.odds * _student(miss, scale) * noise / scale
         if match:
             # A target that was moving is unlikely to have stopped, so less is allowed for then.
-            even = (1 - stillness) * self._even_score + stillness * (self.usual_score - STILL_DROP * self._rest)
+            even = (1 - stillness) * MOVING_SHARE * self.usual_score + stillness * (
+                self.usual_score - STILL_DROP * self._rest
+            )
             gain = -math.log(others * self._cell_area) - even
             gain = min(gain, (gain + FULL_GAIN) / 2)
             odds *= math.exp(min(gain, gain / 2 ** (stillness * parent.looks)))

@@ -11,10 +11,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from theodolite.methods.auto.views import NEUTRAL, VIEW_CENTRE, Image
+from theodolite.methods.auto.views import NEUTRAL, VIEW_CENTRE, Image, part_about
 
 LUMA_BINS, CHROMA_BINS = 16, 8
 BINS = LUMA_BINS * CHROMA_BINS**2
+UNCHANGED, UNCHANGED_REACH = 0.85, 4  # a correlation, and squares
 
 _LEVELS = np.arange(256)
 # Most colours out of doors are nearly grey, so the chroma bins are narrowest there.
@@ -58,6 +59,25 @@ def pattern_of(view: Image, size: complex) -> Pattern:
     shares = np.array([inside / target.size, (whole - inside) / (bins.size - target.size)], np.float32)
     own, other = (_SMOOTH_LUMA @ shares.reshape(2, LUMA_BINS, -1) @ _SMOOTH_CHROMA).reshape(2, BINS)
     return Pattern(template, (own - other) / (own + other + np.float32(0.003)))
+
+
+def unchanged_at(image: Image, template: NDArray[np.uint8], near: complex) -> complex | None:
+    """Where, within a few squares of `near`, the template shows with its shape and its contrast unchanged."""
+    half = complex(template.shape[1], template.shape[0]) / 2
+    part, corner = part_about(image[..., 0], near, half + UNCHANGED_REACH * (1 + 1j))
+    if part.shape[0] < template.shape[0] + 2 or part.shape[1] < template.shape[1] + 2:
+        return None
+    correlations = cv2.matchTemplate(part, template, cv2.TM_CCOEFF_NORMED)
+    _, best, _, (x, y) = cv2.minMaxLoc(correlations)
+    if best < UNCHANGED or not (0 < x < correlations.shape[1] - 1 and 0 < y < correlations.shape[0] - 1):
+        return None
+    found = part[y : y + template.shape[0], x : x + template.shape[1]]
+    spreads = [cv2.meanStdDev(each)[1].item() for each in (found, template)]
+    if min(spreads) <= UNCHANGED**2 * max(spreads):
+        return None
+    (_, above, _), (left, _, right), (_, below, _) = correlations[y - 1 : y + 2, x - 1 : x + 2].tolist()
+    across, down = ((b - a) / (2 * (2 * best - a - b) + 1e-9) for a, b in ((left, right), (above, below)))
+    return corner + half + complex(x + across, y + down)
 
 
 def likeness(image: Image, patterns: Sequence[Pattern]) -> NDArray[np.float32]:

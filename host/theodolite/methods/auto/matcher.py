@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.link.bodies import Cells
-from theodolite.methods.auto.likeness import Pattern, likeness, pattern_of
+from theodolite.methods.auto.likeness import Pattern, likeness, pattern_of, unchanged_at
 from theodolite.methods.auto.views import VIEW_SIDE, Image, View, image_of, marked, view_of
 from theodolite.motion.bounds import clamp
 
@@ -172,6 +172,14 @@ class Matcher:
             size = self._latest.size * self._latest.step
             self._described[step] = [_describe(*view.scaled(step, size)) for view in (self.first, self._latest)]
         return self._described[step]
+
+    def unchanged(self, thumbnail: Thumbnail, near: complex) -> complex | None:
+        """Where the latest view shows just as it was, if it does. This is far quicker than the network."""
+        image, corner, step = thumbnail
+        if step != self._latest.step:
+            return None
+        found = unchanged_at(image, self._views(step)[1].pattern.template, (near - corner) / step)
+        return None if found is None else corner + step * found
 
     def search(self, thumbnail: Thumbnail, most: int = MAX_MATCHES) -> list[Match]:
         first, latest = self._views(thumbnail.step)

@@ -22,6 +22,7 @@ from theodolite_hdl.protocol.registers import CellProbe, PeakProbe
 from theodolite_hdl.protocol.reports import Kind
 
 LEARN_EVERY = 3  # frames between fresh views of the target, and of what is beside it
+SETTLING_FRAMES = 6
 GAP_S = 0.2  # a target that is unseen for longer has gone behind something
 SIZE_RATE = 0.3  # how far the size moves towards each match's
 GUESS_PROBABILITY = 0.15  # an unlocked hypothesis that is this probable is a better guess than the prediction
@@ -34,6 +35,7 @@ class Auto(Method):
         self._matcher: Matcher | None = None
         self._belief: Belief | None = None
         self._first_look_s, self._failed_looks = math.inf, 0
+        self._view_score = 0.0  # of the latest view, if it shows the target alone, with no scenery to hold on to
         self._own_peak = 0.0  # the response of the target's peak
         self._followed = self._learned = 0  # frames since the pick, now and when the latest view was taken
         self._shape = Shape()
@@ -121,13 +123,19 @@ class Auto(Method):
         is_changing = match.score < belief.usual_score - STILL_DROP / 2
         if spots and (learning or is_changing) and measurement.sigma < 2 * match.thumbnail.step:
             self._learned, self._own_peak = self._followed, spots.learn(belief, match)
+            self._view_score = match.score if self._shape.is_clear else 0.0
             matcher.remember(match._replace(size=belief.size).view)
         measurement.earlier = best.sightings[:-1]
         return measurement
 
     def _plain_match(self, belief: Belief, matcher: Matcher, expected: complex) -> list[Match]:
         """Most frames show the target where it was expected, and as it was. Then the rest need not be searched."""
-        part = self._thumbnails[0].about(expected, belief.size)
+        thumbnail = self._thumbnails[0]
+        if self._view_score >= FIRST_SCORE and (
+            position := matcher.unchanged(thumbnail, expected - self._shape.offset)
+        ):
+            return [Match(position, belief.size, self._view_score, thumbnail)]
+        part = thumbnail.about(expected, belief.size)
         found = matcher.search(part, 1) if part else []
         is_usual = found and found[0].score > max(belief.usual_score - STILL_DROP / 2, FIRST_SCORE)
         return found if is_usual and found[0].covers(expected) else []
@@ -138,7 +146,7 @@ class Auto(Method):
     def _resize(self, belief: Belief, matcher: Matcher, match: Match) -> None:
         """The first view was taken before the target's size was known, so it is soon taken again at a better step."""
         step, best_step = match.thumbnail.step, max(natural_step(belief.size), 1)
-        if self._followed <= 2 * LEARN_EVERY and step == step_near(best_step) and step != matcher.first.step:
+        if self._followed <= SETTLING_FRAMES and step == step_near(best_step) and step != matcher.first.step:
             if self.box.from_point:
                 match = object_at(match.position, self.box, [match.thumbnail]) or match
             belief.size = match.size
@@ -154,7 +162,8 @@ class Auto(Method):
         # What is partly hidden, or has merged with a star, seems to be where it is not. Its course is the better guide.
         doubt = abs(belief.size) * (belief.blending(match) if is_point(belief.size) else shape.hidden / 2)
         position = match.position + shape.offset
-        position += (expected.position - position) * doubt**2 / (doubt**2 + expected.sigma**2 + step**2)
+        if not shape.is_emerging:
+            position += (expected.position - position) * doubt**2 / (doubt**2 + expected.sigma**2 + step**2)
         return Measurement(
             position=position,
             width=belief.size.real,

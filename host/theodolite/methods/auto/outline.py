@@ -65,6 +65,10 @@ class Shape:
         self.is_emerging = False  # it has been lost, and is still growing towards its former area
         self._area = self._latest_area = 0.0
 
+    @property
+    def is_clear(self) -> bool:
+        return self._latest_area > 0
+
     def lose(self) -> None:
         self.is_emerging, self._latest_area = True, 0.0
 
