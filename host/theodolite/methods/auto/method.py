@@ -111,6 +111,7 @@ class Auto(Method):
         likeliest = belief.update(time_s, expected, thumbnails, matches, peaks)
         if time_s - belief.locked_s > GAP_S:
             self._shape.lose()
+            belief.size = max(belief.size, self._shape.whole_size, key=abs)  # it seemed to shrink as it went
         near_prediction = GUESS_PROBABILITY / (1 + (2 * expected.sigma / (abs(belief.size) + 6)) ** 2)
         if likeliest is None or likeliest[1] < near_prediction:
             return Measurement()

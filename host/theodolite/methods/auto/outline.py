@@ -63,6 +63,7 @@ class Shape:
         self.orientation_deg, self.elongation = 0.0, 1.0
         self.hidden = 0.0  # the share of its area that has gone too suddenly for it to have turned or receded
         self.is_emerging = False  # it has been lost, and is still growing towards its former area
+        self.whole_size = 0j  # as it last was with no part hidden, if that was lately
         self._area = self._latest_area = 0.0
 
     @property
@@ -78,6 +79,7 @@ class Shape:
         if self.is_emerging and not self._latest_area * (1 + SLACK / 4) < area < self._area * (1 - SLACK / 2):
             self.is_emerging, self._area = False, area  # it may have turned while it was unseen
         self._latest_area = area
+        self.whole_size *= 1 - SLACK / 20
         if outline is None:
             self.offset, self.hidden = (1 - SLACK) * self.offset, (1 - SLACK) * self.hidden
             return None
@@ -85,4 +87,5 @@ class Shape:
         self.orientation_deg, self.elongation = outline.orientation_deg, outline.elongation
         self.hidden = max(1 - SLACK / 2 - area / max(self._area, 1), 0)
         self._area += 0 if self.is_emerging else SLACK / 2 * (area - self._area)
+        self.whole_size = self.whole_size if self.hidden else outline.size
         return outline

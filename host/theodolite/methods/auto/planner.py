@@ -90,7 +90,11 @@ class Planner:
         for each in sorted(belief.hypotheses, key=_promise, reverse=True):
             place = each.position + shift + each.velocity * ahead_s
             if all(abs(place - other.place) > abs(size) for other in visits):
-                visits.append(_Look(_promise(each), place, max(each.speed_sigma, abs(each.velocity) / 2) * ahead_s))
+                visits.append(
+                    _Look(
+                        _promise(each), place, max(each.speed_sigma, abs(each.velocity) / 2) * ahead_s + abs(size) / 8
+                    )
+                )
         looks = sorted([*visits, *self._tiles(belief, situation, size)], key=lambda look: -look.worth)[:windows]
         self._searched |= {look.tile: time_s for look in looks if look.tile is not None}
         return [self._thumbnail(look.place, look.sigma, size, 1 / windows) for look in looks]
