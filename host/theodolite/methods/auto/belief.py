@@ -29,6 +29,7 @@ LEAN = 0.07  # how far a target that leaves the ground goes sideways, for each p
 POSITION_SIGMA = 0.08  # of a match, in target sizes
 EVEN_SCORE = 3.5  # this score says nothing either way
 REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
+FAINT_DROP = 4.5  # below the usual score; the same, for a faint target on its course
 MOVING_SHARE = 0.45  # the same, for a thing that has been seen to move
 FORGETTING = 1.5  # by which the usual score falls in each second of that
 STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
@@ -99,16 +100,23 @@ class Belief:
         self._rest = 1.0  # how nearly it stood still in the scenery, when it was last locked
         self._cell_area = (CELL * first.thumbnail.step) ** 2  # that `usual_score` is for; a larger cell scores less
         self.usual_score = FIRST_SCORE
-        self.field, self._locked_at, self._shift = field, first.position, 0j
+        self.field, self.locked_at, self._shift = field, first.position, 0j
 
     @property
     def is_locked(self) -> bool:
         return self.locked_s == self.time_s
 
-    @property
-    def _even_score(self) -> float:
-        """A faint target never scores well, so less is asked of it."""
-        return min(EVEN_SCORE, self.usual_score / 2)
+    def _even_score(self, position: complex, expected: Prediction) -> float:
+        """The score that says nothing either way, for a thing that is first seen there.
+
+        Whatever hid the target, or was left behind by it, may be a little like it. But a thing that is right on the
+        course of a target that was seen a moment ago is likely that target, changed or faint, so less is asked of it.
+        """
+        astray, on_course = REGAIN_SHARE * self.usual_score, self.usual_score - FAINT_DROP
+        on_course = min(on_course, EVEN_SCORE if self.is_locked else astray)
+        reach = 2 * math.hypot(expected.sigma, position_sigma(self.size))
+        weight = _student(position - expected.position, reach) * math.exp((self.locked_s - self.time_s) / WANDER_S)
+        return astray + (on_course - astray) * weight
 
     def wander(self, time_s: float) -> float:
         """How far from its prediction the target may be, if it has left its course."""
@@ -119,10 +127,10 @@ class Belief:
 
         It is on its course, or astray: anywhere about that course, where it was last seen, or on its way up from there.
         """
-        miss, back, wander = position - expected.position, position - self._locked_at, self.wander(time_s)
+        miss, back, wander = position - expected.position, position - self.locked_at, self.wander(time_s)
         near = math.hypot(min(expected.sigma, wander), position_sigma(self.size))
         far = math.hypot(near, wander)
-        stopped = math.hypot(position_sigma(self.size), abs(expected.position - self._locked_at) / 4)
+        stopped = math.hypot(position_sigma(self.size), abs(expected.position - self.locked_at) / 4)
         breadth = stopped - back.imag * LEAN
         risen = _student(back.real, breadth) * _student(back.imag, 3 * far) / (breadth * far) if back.imag < 0 else 0.0
         elsewhere = _student(miss, far) / far**2 + _student(back, stopped) / stopped**2 / 2 + 2 * self._rest * risen
@@ -132,7 +140,7 @@ class Belief:
     def move(self, shift: complex) -> None:
         """The scenery has moved in the picture, and all that is placed against it goes along."""
         self.scenery.move(shift)
-        self._locked_at += shift
+        self.locked_at += shift
         self._shift += shift
 
     def update(
@@ -203,16 +211,11 @@ class Belief:
         """The hypothesis that the target has come straight here. `hidden` is the chance that it does not show."""
         position, others, match = candidate
         against = hidden * others / self.density(position, expected, time_s)
-        # Whatever hid the target, or was left behind by it, is near its course and may be a little like it.
-        even = REGAIN_SHARE * self.usual_score
-        if self.is_locked:  # a thing that has taken the target's place in one frame is likely the target, changed
-            reach = 2 * math.hypot(expected.sigma, position_sigma(self.size))
-            even += (self._even_score - even) * _student(position - expected.position, reach)
-        against += (
-            math.exp(even - match.score) * self._cell_area / (CELL * match.thumbnail.step) ** 2
-            if match
-            else 1 / MAX_PEAK_ODDS
-        )
+        if match:
+            coarseness = (CELL * match.thumbnail.step) ** 2 / self._cell_area
+            against += math.exp(self._even_score(position, expected) - match.score) / coarseness
+        else:
+            against += 1 / MAX_PEAK_ODDS
         unseen_s = time_s - self.locked_s + 1e-6
         surge = (position - expected.position) / unseen_s / (2 if self.is_locked else 1)
         velocity, speed_sigma = expected.velocity - scene_velocity + surge, abs(surge) + expected.sigma / unseen_s
@@ -251,7 +254,7 @@ class Belief:
         )
 
     def _lock(self, match: Match, matches: Sequence[Match]) -> None:
-        self.hypotheses, self.locked_s, self._locked_at = [], self.time_s, match.position
+        self.hypotheses, self.locked_s, self.locked_at = [], self.time_s, match.position
         self._cell_area = (CELL * match.thumbnail.step) ** 2
         self.usual_score += (match.score - self.usual_score) / 10
         if others := [each for each in matches if not match.covers(each.position, CELL * each.thumbnail.step)]:

@@ -159,11 +159,17 @@ class Matcher:
         self.begin(first)
 
     def begin(self, first: View) -> None:
-        self.first = self._latest = first
+        self.first = self._latest = self._typical = first
         self._described: dict[int, list[_Description]] = {}  # both views, for thumbnails of each step
 
-    def remember(self, latest: View) -> None:
+    def recall(self) -> None:
+        """Goes back to the last typical view, since those after it may show the thing that hid the target."""
+        if self._latest is not self._typical:
+            self.remember(self._typical, True)
+
+    def remember(self, latest: View, is_typical: bool) -> None:
         """The view is described at once, so that the frames after this one are quick."""
+        self._typical = latest if is_typical else self._typical
         self._latest, self._described = latest, {}
         self._views(round(latest.step))
 

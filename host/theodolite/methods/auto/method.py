@@ -110,6 +110,7 @@ class Auto(Method):
             peaks = spots.candidates(belief, self._own_peak, thumbnails, matches)
         likeliest = belief.update(time_s, expected, thumbnails, matches, peaks)
         if time_s - belief.locked_s > GAP_S:
+            matcher.recall()
             self._shape.lose()
             belief.size = max(belief.size, self._shape.whole_size, key=abs)  # it seemed to shrink as it went
         near_prediction = GUESS_PROBABILITY / (1 + (2 * expected.sigma / (abs(belief.size) + 6)) ** 2)
@@ -125,7 +126,7 @@ class Auto(Method):
         if spots and (learning or is_changing) and measurement.sigma < 2 * match.thumbnail.step:
             self._learned, self._own_peak = self._followed, spots.learn(belief, match)
             self._view_score = match.score if self._shape.is_clear else 0.0
-            matcher.remember(match._replace(size=belief.size).view)
+            matcher.remember(match._replace(size=belief.size).view, not is_changing)
         measurement.earlier = best.sightings[:-1]
         return measurement
 

@@ -21,7 +21,8 @@ ROOM_SIGMAS = 2.0
 MAX_COARSENING, MIN_SQUARES = 3.0, 2.5  # of the natural step; and the least that a target may span
 SHOWING = 0.3  # the chance that a lost target is in view, although no peak list has it
 TILES = [complex(*pair) for pair in product(range(-3, 4), repeat=2)]
-HOME = complex(math.inf)  # stands for one more tile, a finer one on the prediction itself
+# These stand for two more tiles, which are finer: on the prediction itself, and where the target was last seen.
+HOME, LAST_SEEN = complex(math.inf, 0), complex(0, math.inf)
 REVISIT_S = 0.5  # after this, a place that was searched is as likely as before
 PEAK_SQUARES = 3  # across the target, for its peak to be strongest
 PEAK_FIELDS = 0.3  # the reach of the peak probes while the target is locked
@@ -44,11 +45,6 @@ def _shapes(squares: int) -> list[tuple[int, int]]:
     sides = range(4 * SIDE_MULTIPLE, MAX_SIDE + 1, SIDE_MULTIPLE)
     widest = {min(squares // columns // SIDE_MULTIPLE * SIDE_MULTIPLE, MAX_SIDE): columns for columns in sides}
     return [(columns, rows) for rows, columns in widest.items() if rows >= columns / 3]
-
-
-def _promise(hypothesis: Hypothesis) -> float:
-    """What another look is worth. A thing that stands still, and has been shown before, is likely clutter."""
-    return hypothesis.odds / 2**hypothesis.looks
 
 
 class Planner:
@@ -87,13 +83,17 @@ class Planner:
             return [self._thumbnail(expected.position, expected.sigma, size, 1)]
         ahead_s, shift = time_s - belief.time_s, situation.scene_shift(belief.time_s)
         visits: list[_Look] = []
-        for each in sorted(belief.hypotheses, key=_promise, reverse=True):
+
+        def promise(hypothesis: Hypothesis) -> float:
+            """A thing that stands still, has been shown before and is off the target's course, is likely clutter."""
+            is_on_course = abs(hypothesis.position + shift - expected.position) < abs(size)
+            return hypothesis.odds / (1 if is_on_course else 2**hypothesis.looks)
+
+        for each in sorted(belief.hypotheses, key=promise, reverse=True):
             place = each.position + shift + each.velocity * ahead_s
             if all(abs(place - other.place) > abs(size) for other in visits):
                 visits.append(
-                    _Look(
-                        _promise(each), place, max(each.speed_sigma, abs(each.velocity) / 2) * ahead_s + abs(size) / 8
-                    )
+                    _Look(promise(each), place, max(each.speed_sigma, abs(each.velocity) / 2) * ahead_s + abs(size) / 8)
                 )
         looks = sorted([*visits, *self._tiles(belief, situation, size)], key=lambda look: -look.worth)[:windows]
         self._searched |= {look.tile: time_s for look in looks if look.tile is not None}
@@ -105,6 +105,8 @@ class Planner:
         wide = self._thumbnail(expected.position, wander := belief.wander(time_s), size, 1 / method.windows)
         pitch = max(min(wide.width - size.real, wide.height - size.imag), wide.width / 2)
         places = {HOME: (expected.position, SHOWING / 2, min(expected.sigma, abs(size)))}
+        if abs((last := belief.locked_at + situation.scene_shift(belief.time_s)) - expected.position) > pitch / 2:
+            places[LAST_SEEN] = last, SHOWING / 2, 0.0
         for tile in TILES:
             place = expected.position + pitch * tile
             if (

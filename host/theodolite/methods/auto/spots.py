@@ -11,6 +11,7 @@ from theodolite.methods.auto.matcher import Match, Thumbnail
 from theodolite_hdl.protocol.registers import PeakProbe
 
 CLUTTER_FIELDS = 0.08  # how far about a peak the others are counted, as a share of the picture
+FEW_PEAKS = 10  # with more new peaks than this, the lists are full of noise
 UNLIKE = 0.3  # the least likelihood of a peak whose contrast is not the target's, as on another background
 
 
@@ -58,7 +59,7 @@ class Spots:
         # Peaks come and go in clutter, so a new one means the most where there are few others.
         places, radius = np.concatenate([known.places, self._places[new]]), CLUTTER_FIELDS * belief.field
         crowds = (abs(np.array([place for place, _ in unseen])[:, None] - places) < radius).sum(axis=1) - 1
-        others = crowds / (math.pi * radius**2) + 1 / self._area
+        others = crowds / (math.pi * radius**2) + max(len(unseen) / FEW_PEAKS, 1) ** 3 / self._area
         return [
             Candidate(place, density / _likelihood(response, own))
             for (place, response), density in zip(unseen, others.tolist(), strict=True)
