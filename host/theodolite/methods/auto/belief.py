@@ -30,6 +30,7 @@ POSITION_SIGMA = 0.08  # of a match, in target sizes
 EVEN_SCORE = 3.5  # this score says nothing either way
 REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
 FAINT_DROP = 4.5  # below the usual score; the same, for a faint target on its course
+CROSSED_DROP = 3.0  # the same, while a look-alike passes
 MOVING_SHARE = 0.45  # the same, for a thing that has been seen to move
 FORGETTING = 1.5  # by which the usual score falls in each second of that
 STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
@@ -96,7 +97,7 @@ class Belief:
         self.hypotheses: list[Hypothesis] = []  # the likeliest first; none while the target is locked
         self.scenery = Scenery()
         self.time_s = self.locked_s = time_s
-        self.size = first.size
+        self.size, self._crossed_s = first.size, -math.inf
         self._rest = 1.0  # how nearly it stood still in the scenery, when it was last locked
         self._cell_area = (CELL * first.thumbnail.step) ** 2  # that `usual_score` is for; a larger cell scores less
         self.usual_score = FIRST_SCORE
@@ -106,12 +107,19 @@ class Belief:
     def is_locked(self) -> bool:
         return self.locked_s == self.time_s
 
+    @property
+    def is_crossed(self) -> bool:
+        """Whether a look-alike is passing a target that stands still. The target must then look much as usual."""
+        return self.time_s - self._crossed_s < WANDER_S
+
     def _even_score(self, position: complex, expected: Prediction) -> float:
         """The score that says nothing either way, for a thing that is first seen there.
 
         Whatever hid the target, or was left behind by it, may be a little like it. But a thing that is right on the
         course of a target that was seen a moment ago is likely that target, changed or faint, so less is asked of it.
         """
+        if self.is_crossed:
+            return self.usual_score - CROSSED_DROP
         astray, on_course = REGAIN_SHARE * self.usual_score, self.usual_score - FAINT_DROP
         on_course = min(on_course, EVEN_SCORE if self.is_locked else astray)
         reach = 2 * math.hypot(expected.sigma, position_sigma(self.size))
@@ -160,6 +168,9 @@ class Belief:
         looked = self.is_locked and any(each.shows(expected.position) for each in thumbnails)
         if self.is_locked:
             self._rest = _student((expected.velocity - shift / elapsed_s) * WANDER_S, 4 * position_sigma(self.size))
+        near = [each for each in matches if abs(each.position - self.locked_at) < 1.2 * abs(self.size)]
+        if self._rest > 0.5 and not is_point(self.size) and sum(each.score > EVEN_SCORE + 1 for each in near) > 1:
+            self._crossed_s = time_s
         hypotheses, continued = [], set()
         for candidate in [*map(self._candidate, matches), *peaks]:
             new = self._begun(candidate, expected, time_s, VANISHING if looked else 1, shift / elapsed_s)
@@ -199,11 +210,16 @@ class Belief:
         return min(self.scenery.density(match.position, EVEN_SCORE, reach) * math.tau * reach**2, 1)
 
     def _candidate(self, match: Match) -> Candidate:
+        known = self.scenery.density(match.position, match.score, position_sigma(self.size) + match.thumbnail.step / 2)
+        return Candidate(match.position, math.exp(-self._strength(match)) / self._cell_area + known, match)
+
+    def _strength(self, match: Match) -> float:
+        """Its score, on the scale of `usual_score`."""
         step = match.thumbnail.step
-        known = self.scenery.density(match.position, match.score, position_sigma(self.size) + step / 2)
-        # A target seldom comes back at under half, or over twice, its size.
-        unlike = 1 if self.is_locked else max(max(abs(match.size / self.size), abs(self.size / match.size)) / 2, 1) ** 3
-        return Candidate(match.position, unlike * math.exp(-match.score) / (CELL * step) ** 2 + known, match)
+        # A target seldom comes back with under half, or over twice, its area.
+        growth = (match.size.real + step) * (match.size.imag + step) / (self.size.real + step) / (self.size.imag + step)
+        unlike = 1 if self.is_locked else max(growth / 2, 1 / growth / 2, 1) ** 2
+        return match.score + math.log((CELL * step) ** 2 / self._cell_area / unlike)
 
     def _begun(
         self, candidate: Candidate, expected: Prediction, time_s: float, hidden: float, scene_velocity: complex
@@ -212,8 +228,7 @@ class Belief:
         position, others, match = candidate
         against = hidden * others / self.density(position, expected, time_s)
         if match:
-            coarseness = (CELL * match.thumbnail.step) ** 2 / self._cell_area
-            against += math.exp(self._even_score(position, expected) - match.score) / coarseness
+            against += math.exp(self._even_score(position, expected) - self._strength(match))
         else:
             against += 1 / MAX_PEAK_ODDS
         unseen_s = time_s - self.locked_s + 1e-6
@@ -237,6 +252,7 @@ class Belief:
             even = (1 - stillness) * MOVING_SHARE * self.usual_score + stillness * (
                 self.usual_score - STILL_DROP * self._rest
             )
+            even = max(even, self.usual_score - CROSSED_DROP) if self.is_crossed else even
             gain = -math.log(others * self._cell_area) - even
             gain = min(gain, (gain + FULL_GAIN) / 2)
             odds *= math.exp(min(gain, gain / 2 ** (stillness * parent.looks)))
@@ -256,7 +272,7 @@ class Belief:
     def _lock(self, match: Match, matches: Sequence[Match]) -> None:
         self.hypotheses, self.locked_s, self.locked_at = [], self.time_s, match.position
         self._cell_area = (CELL * match.thumbnail.step) ** 2
-        self.usual_score += (match.score - self.usual_score) / 10
+        self.usual_score += (match.score - self.usual_score) / (50 if self.is_crossed else 10)
         if others := [each for each in matches if not match.covers(each.position, CELL * each.thumbnail.step)]:
             positions, scores = np.array([each.position for each in others]), np.array([each.score for each in others])
             self.scenery.look_alikes.note(positions, scores, self.time_s, 2 * position_sigma(self.size))

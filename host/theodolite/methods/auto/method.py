@@ -7,6 +7,7 @@ from theodolite.link.bodies import decode_cells, decode_peaks
 from theodolite.link.commander import Program
 from theodolite.link.decoder import Report
 from theodolite.methods.auto.belief import FIRST_SCORE, STILL_DROP, Belief, is_point
+from theodolite.methods.auto.faint import FaintPoint
 from theodolite.methods.auto.matcher import Match, Matcher, Thumbnail
 from theodolite.methods.auto.outline import Shape
 from theodolite.methods.auto.picking import first_steps, object_at, pick_probability
@@ -38,7 +39,7 @@ class Auto(Method):
         self._view_score = 0.0  # of the latest view, if it shows the target alone, with no scenery to hold on to
         self._own_peak = 0.0  # the response of the target's peak
         self._followed = self._learned = 0  # frames since the pick, now and when the latest view was taken
-        self._shape = Shape()
+        self._shape, self._faint = Shape(), FaintPoint()
         self._frame = -1
         self._thumbnails: list[Thumbnail] = []  # of that frame
         self._peak_lists: list[tuple[bytes, PeakProbe]] = []
@@ -106,6 +107,8 @@ class Auto(Method):
         spots, peaks = None, []
         if not matches:
             matches = matcher.search_all(thumbnails)
+            if is_point(belief.size) and belief.usual_score < FIRST_SCORE + 1:
+                matches = self._with_faint_point(belief, expected, matches)
             (spots := self._spots()).align(belief)
             peaks = spots.candidates(belief, self._own_peak, thumbnails, matches)
         likeliest = belief.update(time_s, expected, thumbnails, matches, peaks)
@@ -123,8 +126,15 @@ class Auto(Method):
         self._resize(belief, matcher, match)
         measurement = self._measurement(belief, match, probability, expected)
         is_changing = match.score < belief.usual_score - STILL_DROP / 2
-        if spots and (learning or is_changing) and measurement.sigma < 2 * match.thumbnail.step:
+        if (
+            spots
+            and (learning or is_changing)
+            and not belief.is_crossed
+            and measurement.sigma < 2 * match.thumbnail.step
+        ):
             self._learned, self._own_peak = self._followed, spots.learn(belief, match)
+            if is_point(belief.size):
+                self._faint.learn(match)
             self._view_score = match.score if self._shape.is_clear else 0.0
             matcher.remember(match._replace(size=belief.size).view, not is_changing)
         measurement.earlier = best.sightings[:-1]
@@ -141,6 +151,14 @@ class Auto(Method):
         found = matcher.search(part, 1) if part else []
         is_usual = found and found[0].score > max(belief.usual_score - STILL_DROP / 2, FIRST_SCORE)
         return found if is_usual and found[0].covers(expected) else []
+
+    def _with_faint_point(self, belief: Belief, expected: Prediction, matches: list[Match]) -> list[Match]:
+        """The matched filter's spot takes the place of weaker matches of the same thing."""
+        for thumbnail in self._thumbnails:
+            if spot := self._faint.find(thumbnail, expected.position, 2 + 2 * expected.sigma, belief.size):
+                if all(each.score < spot.score for each in matches if spot.covers(each.position, 2)):
+                    return [spot, *(each for each in matches if not spot.covers(each.position, 2))]
+        return matches
 
     def _spots(self) -> Spots:
         return Spots(self._peak_lists, complex(self.width, self.height))

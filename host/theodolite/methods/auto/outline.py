@@ -11,7 +11,7 @@ from theodolite.methods.auto.views import part_about
 from theodolite.methods.figures import PIXEL_VARIANCE, long_axis
 
 SLACK = 0.2  # the share of its size by which the matcher's box may be wrong
-MIN_CONTRAST = 6  # grey levels
+MIN_CONTRAST = 6  # grey levels, and times the noise
 
 
 class Outline(NamedTuple):
@@ -35,7 +35,8 @@ def outline_of(match: Match) -> Outline | None:
     surround, (least, most, _, _) = rim[len(rim) // 2], cv2.minMaxLoc(inside)
     # A flame, a trail or a cloud runs on over the rim, and a body does not.
     peak = most - surround if most - rim[-2] > rim[1] - least else least - surround
-    if abs(peak) < MIN_CONTRAST:
+    noise = cv2.norm(part[0, 1:], part[0, :-1], cv2.NORM_L1) / part.shape[1]
+    if abs(peak) < MIN_CONTRAST * max(noise, 1):
         return None
     # A square counts as empty up to a third of the contrast, and as full from two thirds.
     cover = cv2.addWeighted(part, 3 * 255 / peak, part, 0, -255 * (3 * surround / peak + 1))
