@@ -35,6 +35,7 @@ from theodolite_sim.range.rocket import RocketLaunch
 from theodolite_sim.range.scenario import Scenario, Truth
 
 FIRST_SEED = 2000  # development used the seeds below it
+FAULTY_SEEDS = 1000  # how much later those of the gross faults begin
 FIELDS_DEG = {"rocket": 10.0, "aircraft": 6.0}
 FLOWN_S, AFTER_FAULT_S, AFTER_STOP_S = 2.5, 4.0, 0.6
 SITE = Site(latitude_deg=-35.0, longitude_deg=0.0)  # the rocket is to the north, and so is the sun
@@ -53,7 +54,7 @@ FAULTS = {
     "board reset in flight": "board was reset",
     "power cycle": "without an alignment",
 }
-SHORT_LIST = "may be backwards, swapped or stalled"
+SHORT_LISTS = "may be backwards, swapped or stalled", "a motor may have stalled"
 COPED, NAMED, LISTED, UNNAMED, STRAYED = OUTCOMES = "Coped", "Named it", "Listed it", "Did not name it", "Strayed"
 
 
@@ -214,7 +215,7 @@ def outcome(fault: str, flight: Flight) -> str:
         return COPED
     if flight.strayed > 1:
         return STRAYED
-    return NAMED if FAULTS[fault] in said else LISTED if SHORT_LIST in said else UNNAMED
+    return NAMED if FAULTS[fault] in said else LISTED if any(words in said for words in SHORT_LISTS) else UNNAMED
 
 
 def _print_table(rows: Sequence[Sequence[object]]) -> None:
@@ -245,10 +246,9 @@ def main() -> None:
     parser.add_argument("--each", action="store_true", help="print every flight too")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    seeds = range(args.first_seed, args.first_seed + args.real + args.faulty)
 
     faults: dict[str, list[Flight]] = {fault: [] for fault in FAULTS}
-    for seed in seeds[args.real :]:
+    for seed in range(args.first_seed + FAULTY_SEEDS, args.first_seed + FAULTY_SEEDS + args.faulty):
         fault, flight = faulty(seed)
         faults[fault].append(flight)
         if args.each:
@@ -257,7 +257,7 @@ def main() -> None:
     _print_table([heads, *(_fault_row(*group) for group in faults.items())])
 
     pairs: dict[str, list[tuple[Flight, Flight]]] = {name: [] for name in (*FIELDS_DEG, "both")}
-    for seed in seeds[: args.real]:
+    for seed in range(args.first_seed, args.first_seed + args.real):
         pair, name = (real(seed, perfect=True), real(seed)), draw(seed).scenario
         pairs[name].append(pair)
         pairs["both"].append(pair)

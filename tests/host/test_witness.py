@@ -209,6 +209,16 @@ def test_a_motor_that_stalls_in_flight_is_named(motor):
     assert travel_deg(rig) < 5 and not rig.pose.aligned
 
 
+def test_a_rocket_that_vanishes_in_its_burn_is_not_coasted_after_over_the_zenith():
+    flight = Rocket(0)
+    rig = Rig(lambda t: flight.position(t) + np.array([0, 300, 0]), launch=(20, 300), fps=30)
+    rig.run(flight.launch_s + 1.1)
+    rig.head.stall(1)
+    rig.boresights.clear()
+    rig.run(3, visible=False)
+    assert "a motor may have stalled" in rig.pointer.safety.fault and travel_deg(rig) < 10
+
+
 def test_a_path_gives_the_same_angles_for_many_times_as_for_one():
     path = AxisPath(Axis(max_rate_deg_s=90, max_acceleration_deg_s2=100, travel_deg=[-90, 90]))
     for time_s, rate in enumerate([50, -80, 3]):

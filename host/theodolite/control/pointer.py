@@ -107,7 +107,8 @@ class Pointer:
     def _supervise(self, now_s: float, track: TrackStatement) -> str:
         if not self.pose.proved:
             return self._proof.check(now_s, track)
-        return self.supervisor.watch(now_s, track.samples, track.status is Status.HELD)
+        cause = self.supervisor.watch(now_s, track.samples, track.status is Status.HELD)
+        return cause or (self.supervisor.watch_coast(now_s, track.samples) if track.status is Status.COASTING else "")
 
     def _choose(self, now_s: float, track: TrackStatement) -> tuple[str, Pair]:
         """Returns the mode and the rates."""

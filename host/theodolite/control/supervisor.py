@@ -9,6 +9,7 @@ from theodolite.control import diagnosis
 from theodolite.control.proving import ProvingMove
 from theodolite.control.witness import MAX_LAG_S, Evidence, Finding, Response, response
 from theodolite.mounts.pose import Correction, Pose
+from theodolite.sky.chart import separation_deg
 from theodolite.station import Station
 from theodolite.tracking.statement import Sample, since
 
@@ -27,9 +28,14 @@ STALL_WINDOW_S, STALL_S, STALL_FRAMES, STALL_CLEARLY = 0.35, 0.12, 1.5, 4.0
 STUCK_S, STUCK_SAMPLES, STUCK_SURGE = 0.18, 6, 0.12
 STALL_MISFIT, THROWN = 0.006, 0.04  # misfits, as shares of the picture's width
 HUNT_S, HUNT_SWINGS, HUNT_SIZE = 3.0, 5, 0.08
+FAST, FAST_COAST_DEG = 0.04, 20.0  # of the field in a frame, and how far the mount may then go after an unseen target
 NOTABLE = {"latency_s": 0.008, "delay_s": 0.008, "rotation_deg": 2.0, "field_deg": 0.04}  # the last is a share
 
 DIVERGING = "it swings more and more: the pictures' delay may be unsteady, or `latency_s` or `delay_s` far out"
+VANISHED = (
+    "the target vanished at speed and was not seen again: it may be hidden, or a motor may have stalled; "
+    "if one did, run `calibrate --confirm`"
+)
 
 
 def _settings(station: Station) -> dict[str, float]:
@@ -131,6 +137,14 @@ class Supervisor:
             return ""
         thrown = lost and min(misfit, swing) > THROWN * pose.width
         return self._stall(recent, lost) or (DIVERGING if thrown else self._hunt(samples))
+
+    def watch_coast(self, now_s: float, samples: Sequence[Sample]) -> str:
+        """If a fast motor stalls, the target is gone before any sample can show why. So a fast coast is kept short."""
+        pose = self._pose
+        seen_s = pose.exposed_s(samples[-1].stamp_s, samples[-1].position.imag)
+        before, then, now = map(pose.boresight, (seen_s - pose.frame_s, seen_s, now_s))
+        fast = separation_deg(before, then) > FAST * pose.field_deg
+        return VANISHED if fast and separation_deg(then, now) > FAST_COAST_DEG else ""
 
     def _unbroken(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """Returns those since the last gap. A rocket that was followed unseen would look just like a stalled motor."""
