@@ -10,11 +10,11 @@ one test: the target is locked in a frame whose thumbnail shows a hypothesis tha
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
+from theodolite.methods.auto.hypotheses import Candidate, Hypothesis, is_point, nearest_guess, position_sigma, student
 from theodolite.methods.auto.matcher import CELL, Match, Thumbnail
 from theodolite.methods.auto.scenery import Scenery
 from theodolite.motion import Prediction, Sighting
@@ -26,69 +26,22 @@ WANDER_FIELDS_S = 0.15  # how fast an unseen target may leave its course
 WANDER_S = 0.3  # how soon that is likely
 DRIFT_FIELDS = 0.006  # by which the scenery may move unnoticed
 LEAN = 0.07  # how far a target that leaves the ground goes sideways, for each pixel upwards
-POSITION_SIGMA = 0.08  # of a match, in target sizes
-EVEN_SCORE = 3.5  # this score says nothing either way
-REGAIN_SHARE = 0.6  # of the usual score; once the target is lost, this is the score that says nothing
-FAINT_DROP = 4.5  # below the usual score; the same, for a faint target on its course
-CROSSED_DROP = 3.0  # the same, while a look-alike passes
-MOVING_SHARE = 0.45  # the same, for a thing that has been seen to move
-FORGETTING = 1.5  # by which the usual score falls in each second of that
-STILL_DROP = 2.0  # a thing that stands still in the scenery must score within this of what the target usually does
-FIRST_SCORE = 2 * EVEN_SCORE  # what a target is taken to score until that has been measured
+FIRST_SCORE = 7.0  # what a target is taken to score until its usual score has been measured
+FORGETTING = 1.5  # by which a higher usual score falls in each second that the target is unseen
+
+# An even score is one that says nothing either way. It depends on the case, and mostly on the usual score.
+EVEN_SCORE = 3.5  # for a thing on the course of a locked target
+FAINT_DROP = 4.5  # below the usual score, for the same thing if that gives less
+REGAIN_SHARE = 0.6  # of the usual score, for a thing that turns up elsewhere
+MOVING_SHARE = 0.45  # of the usual score, for a thing that has been seen to move
+STILL_DROP = 2.0  # below the usual score, for a thing that stands still in the scenery
+CROSSED_DROP = 3.0  # below the usual score, while a look-alike passes
+
 FULL_GAIN = 3.0  # of the log odds in one frame; more counts half, since frames repeat each other's mistakes
 UNSHOWN = 0.1  # what is left of the odds where a thumbnail shows nothing
 UNSEEN = 0.6  # and where none was taken
 MAX_PEAK_ODDS = 0.5  # of a hypothesis that rests on peaks alone
 MAX_HYPOTHESES = 6
-POINT_PIXELS = 9  # a target that is smaller than this has no shape, and is known only by its contrast
-
-
-class Candidate(NamedTuple):
-    """A match or a peak in the latest frame."""
-
-    position: complex
-    others: float  # for each square pixel, the number of other things that look as much like the target
-    match: Match | None = None
-
-
-@dataclass(frozen=True)
-class Hypothesis:
-    position: complex
-    origin: complex  # the place in the scenery where it was first seen
-    velocity: complex  # against the scenery, in pixels a second
-    speed_sigma: float
-    odds: float
-    sightings: tuple[Sighting, ...]  # the latest few
-    match: Match | None = None  # in the latest frame
-    looks: float = 0.0  # how many thumbnails have shown it standing still
-    surge: complex = 0j  # the part of its velocity that is only a guess, until it is seen again
-
-
-def _student(miss: complex, scale: float) -> float:
-    """Student's t with two degrees of freedom, in the plane, as a share of its summit."""
-    return (1 + abs(miss) ** 2 / (2 * scale**2)) ** -2
-
-
-def _nearest_guess(hypothesis: Hypothesis, position: complex, time_s: float) -> Hypothesis:
-    """It may have got off its course by one jump, at a steady speed, or by gathering speed. Which fits `position`?"""
-    if not (surge := hypothesis.surge):
-        return hypothesis
-    stride = surge * (time_s - hypothesis.sightings[-1].time_s)
-    sign = min((-1, 0, 1), key=lambda sign: abs(hypothesis.position + sign * stride - position))
-    return replace(
-        hypothesis,
-        position=hypothesis.position + sign * stride,
-        velocity=hypothesis.velocity + sign * surge,
-        speed_sigma=hypothesis.speed_sigma - abs(surge) / 2,
-    )
-
-
-def is_point(size: complex) -> bool:
-    return abs(size) < POINT_PIXELS
-
-
-def position_sigma(size: complex) -> float:
-    return 1 + POSITION_SIGMA * abs(size)
 
 
 class Belief:
@@ -123,7 +76,7 @@ class Belief:
         astray, on_course = REGAIN_SHARE * self.usual_score, self.usual_score - FAINT_DROP
         on_course = min(on_course, EVEN_SCORE if self.is_locked else astray)
         reach = 2 * math.hypot(expected.sigma, position_sigma(self.size))
-        weight = _student(position - expected.position, reach) * math.exp((self.locked_s - self.time_s) / WANDER_S)
+        weight = student(position - expected.position, reach) * math.exp((self.locked_s - self.time_s) / WANDER_S)
         return astray + (on_course - astray) * weight
 
     def wander(self, time_s: float) -> float:
@@ -140,10 +93,10 @@ class Belief:
         far = math.hypot(near, wander)
         stopped = math.hypot(position_sigma(self.size), abs(expected.position - self.locked_at) / 4)
         breadth = stopped - back.imag * LEAN
-        risen = _student(back.real, breadth) * _student(back.imag, 3 * far) / (breadth * far) if back.imag < 0 else 0.0
-        elsewhere = _student(miss, far) / far**2 + _student(back, stopped) / stopped**2 / 2 + 2 * self._rest * risen
+        risen = student(back.real, breadth) * student(back.imag, 3 * far) / (breadth * far) if back.imag < 0 else 0.0
+        elsewhere = student(miss, far) / far**2 + student(back, stopped) / stopped**2 / 2 + 2 * self._rest * risen
         astray = VANISHING - math.expm1((self.locked_s - time_s) / WANDER_S) / 2
-        return ((1 - astray) * _student(miss, near) / near**2 + astray * elsewhere / 2) / math.tau
+        return ((1 - astray) * student(miss, near) / near**2 + astray * elsewhere / 2) / math.tau
 
     def move(self, shift: complex) -> None:
         """The scenery has moved in the picture, and all that is placed against it goes along."""
@@ -167,7 +120,7 @@ class Belief:
         ]
         looked = self.is_locked and any(each.shows(expected.position) for each in thumbnails)
         if self.is_locked:
-            self._rest = _student((expected.velocity - shift / elapsed_s) * WANDER_S, 4 * position_sigma(self.size))
+            self._rest = student((expected.velocity - shift / elapsed_s) * WANDER_S, 4 * position_sigma(self.size))
         near = [each for each in matches if abs(each.position - self.locked_at) < 1.2 * abs(self.size)]
         if self._rest > 0.5 and not is_point(self.size) and sum(each.score > EVEN_SCORE + 1 for each in near) > 1:
             self._crossed_s = time_s
@@ -179,7 +132,7 @@ class Belief:
             looks = max((each.looks + bool(candidate.match) for each in twins), default=0.0)
             best = new = replace(new, odds=new.odds / max(looks, 1), looks=looks)
             for number, parent in enumerate(parents):
-                child = self._continued(_nearest_guess(parent, candidate.position, time_s), candidate, time_s)
+                child = self._continued(nearest_guess(parent, candidate.position, time_s), candidate, time_s)
                 if child.odds > UNSHOWN * parent.odds:
                     continued.add(number)
                     if child.odds > best.odds * UNSHOWN ** (best is new):
@@ -245,8 +198,8 @@ class Belief:
         velocity = parent.velocity + (1 - noise**2 / (spread**2 + 2 * noise**2)) * miss / since_s
         # Scenery shows the same face in every frame, so only a thing that moves keeps bringing fresh evidence.
         travel = min(abs(position - parent.origin), 4 * abs(miss + parent.velocity * since_s))
-        stillness, scale = _student(travel, noise + DRIFT_FIELDS * self.field), math.hypot(noise, spread)
-        odds = parent.odds * _student(miss, scale) * noise / scale
+        stillness, scale = student(travel, noise + DRIFT_FIELDS * self.field), math.hypot(noise, spread)
+        odds = parent.odds * student(miss, scale) * noise / scale
         if match:
             # A target that was moving is unlikely to have stopped, so less is allowed for then.
             even = (1 - stillness) * MOVING_SHARE * self.usual_score + stillness * (
@@ -275,4 +228,5 @@ class Belief:
         self.usual_score += (match.score - self.usual_score) / (50 if self.is_crossed else 10)
         if others := [each for each in matches if not match.covers(each.position, CELL * each.thumbnail.step)]:
             positions, scores = np.array([each.position for each in others]), np.array([each.score for each in others])
-            self.scenery.look_alikes.note(positions, scores, self.time_s, 2 * position_sigma(self.size))
+            reach = 2 * position_sigma(self.size)
+            self.scenery.look_alikes.note(positions, scores, self.time_s, reach, are_stars=is_point(self.size))

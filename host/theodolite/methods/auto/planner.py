@@ -6,7 +6,8 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from theodolite.methods.auto.belief import Belief, Hypothesis, is_point
+from theodolite.methods.auto.belief import Belief
+from theodolite.methods.auto.hypotheses import Hypothesis, is_point
 from theodolite.methods.auto.matcher import SIDE_MULTIPLE
 from theodolite.methods.auto.views import natural_step
 from theodolite.methods.base import Method, Situation

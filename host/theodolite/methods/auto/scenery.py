@@ -21,14 +21,17 @@ class Things:
         self._scores: NDArray[np.float64] = np.empty(0)
         self._seen_s: NDArray[np.float64] = np.empty(0)
 
-    def note(self, places: Places, scores: NDArray[np.float64] | float, time_s: float, reach: float) -> None:
+    def note(
+        self, places: Places, scores: NDArray[np.float64] | float, time_s: float, reach: float, are_stars: bool = False
+    ) -> None:
         """Things that have just been seen take over from any within `reach` of them.
 
-        One that was not there before may be flying past, so it accounts for nothing until it has stayed.
+        One that was not there before may be flying past, so it accounts for nothing until it has stayed. A star
+        counts at once, since nothing else tells it from the target.
         """
         near = abs(self.places[:, None] - places) <= reach
         kept = (self._seen_s > time_s - MEMORY_S) & ~near.any(axis=1)
-        scores = np.where(near.any(axis=0), scores, -math.inf)
+        scores = np.where(near.any(axis=0) | are_stars, scores, -math.inf)
         self.places = np.concatenate([self.places[kept], places])[-CAPACITY:]
         self._scores = np.concatenate([self._scores[kept], scores])[-CAPACITY:]
         self._seen_s = np.concatenate([self._seen_s[kept], np.full(len(places), time_s)])[-CAPACITY:]

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from theodolite.link.bodies import decode_peaks
-from theodolite.methods.auto.belief import EVEN_SCORE, JUMP_FIELDS, STILL_DROP, Belief, Candidate, is_point
+from theodolite.methods.auto.belief import EVEN_SCORE, JUMP_FIELDS, STILL_DROP, Belief
+from theodolite.methods.auto.hypotheses import Candidate, is_point
 from theodolite.methods.auto.matcher import Match, Thumbnail
 from theodolite_hdl.protocol.registers import PeakProbe
 
