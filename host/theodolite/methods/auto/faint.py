@@ -10,6 +10,7 @@ from theodolite.methods.auto.matcher import Match, Thumbnail
 from theodolite.methods.auto.views import part_about
 
 SPOT_SIGMA = 0.9  # squares; the blur of a point
+FAINT = 8  # times the noise; a bolder point is better left to the network, which can tell it from a star
 MAX_SCORE = 6.5  # the filter knows nothing of clutter, so it is never as sure as the network can be
 
 
@@ -35,7 +36,7 @@ class FaintPoint:
         about, corner = part_about(responses, near - thumbnail.corner, reach * (1 + 1j))
         _, found, _, (x, y) = cv2.minMaxLoc(about)
         own, noise = abs(self._response), 1.48 * float(np.median(abs(responses))) + 0.1
-        if not own / 2 < found < 2 * own:
+        if own > FAINT * noise or not own / 2 < found < 2 * own:
             return None
         summit, corner = part_about(responses, corner + complex(x + 0.5, y + 0.5), 1.5 + 1.5j)
         moments = cv2.moments(np.maximum(summit - found / 2, 0))

@@ -57,7 +57,7 @@ def _is_loose(drawn: Match, found: Match) -> bool:
     is_alone = _inside(detail, found).sum() > LOOSE * _inside(detail, drawn).sum()
     is_smaller = breadth * length < LOOSE**2 * size.real * size.imag
     is_speck = natural_step(found.size) < LOOSE
-    return natural_step(size) < 0.5 or (is_smaller and (is_speck or is_slim or is_alone))
+    return natural_step(size) < 0.5 or (is_smaller and (is_speck or is_slim or bool(is_alone)))
 
 
 def _stands_out(found: Match) -> bool:
