@@ -173,8 +173,8 @@ def faint(frame, scene):
         counts[5, 7], counts[90, 100] = 65535, 0
     if scene == "hot ground":
         counts[80:] += 30_000
-    if scene == "gradient":
-        counts += np.arange(HEIGHT)[:, None] * 6 + np.arange(WIDTH) * 4
+    if scene == "gradient":  # that takes up the levels, so the target needs twice the contrast
+        counts += 32 * spot(frame) + np.arange(HEIGHT)[:, None] * 6 + np.arange(WIDTH) * 4
     if scene == "drift":
         counts += 20 * frame
     return np.uint16(counts)

@@ -220,15 +220,15 @@ def showing(page, frame):
 def test_a_pick_is_on_the_frame_that_was_seen(bench, page):
     page.goto(bench.url)
     showing(page, 0)
-    page.mouse.move(*on_screen(page, 90 + 110j))
+    page.mouse.move(*on_screen(page, 90 + 190j))  # on empty sky, so that the pick is not carried forward
     page.mouse.down()
     bench.show(50)
     expect(page.locator("#readings")).to_contain_text("frame 50")
-    page.mouse.move(*on_screen(page, 120 + 130j))
+    page.mouse.move(*on_screen(page, 120 + 210j))
     page.mouse.up()
     pick = bench.next()
     assert (pick.name, pick.frame, pick.target) == ("pick", 0, 0) and pick.values == pytest.approx(
-        (90, 110, 30, 20), abs=1
+        (90, 190, 30, 20), abs=1
     )
 
     showing(page, 50)

@@ -37,7 +37,7 @@ def test_the_gateware_gives_the_models_track(name, frames, method):
 
 @pytest.mark.parametrize(
     "name",
-    ["sky/ir_bird_002", "sky/ir_helicopter_043", "sky/v_airplane_025", "sky/v_helicopter_018", "general/otb_car4"],
+    ["sky/ir_bird_002", "sky/ir_helicopter_043", "sky/v_airplane_025", "sky/v_helicopter_018", "general/vot2014_car"],
 )
 def test_auto_holds_a_target_among_clutter(name):
     assert follow(name)[1] >= 0.95

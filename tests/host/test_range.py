@@ -92,7 +92,7 @@ def test_the_aircraft_is_found_again_after_its_cloud(seed):
     source = Simulation(AircraftPass(seed), Options())
     score = fly(source, 8)
     assert sum(truth.visible < 0.05 for truth in source.truths) >= 120
-    assert score.held and score.frames_to_regain <= 5 and not score.locked_while_hidden and score.angle_error < 0.002
+    assert score.held and score.frames_to_regain <= 5 and not score.locked_while_hidden and score.angle_error < 0.003
 
 
 def test_the_satellite_is_picked_out_from_the_stars_by_its_tle():

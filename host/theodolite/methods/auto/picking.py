@@ -64,7 +64,9 @@ def _stands_out(found: Match) -> bool:
     """Cloud has no sharp edge, and a puff of it is no bolder than the others of its size about it."""
     if _inside(_detail(found), found).max(initial=0) > SHARP_LEVELS:
         return True
-    if natural_step(found.size) > 1 and found.score < SOFT_SCORE:
+    if found.score < (
+        SOFT_SCORE if natural_step(found.size) > 1 else CLICK_SCORE + 1 if found.thumbnail.step > 1 else 0
+    ):
         return False
     image, _, size, _ = found.view
     luma = image[..., 0].astype(np.float32)
