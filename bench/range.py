@@ -80,6 +80,12 @@ def fly(scenario: Scenario, control: str = "ours", gains: Pair = (0, 0), seconds
     return Errors(source.rows, source.truths, scenario.lens.field_deg).score()
 
 
+def _at_30_frames_a_second(seed: int) -> Scenario:
+    scenario = make_scenario("satellite", seed)
+    scenario.fps = 30
+    return scenario
+
+
 def _spread(values: Sequence[float], scale: float = 100.0) -> str:
     """The rms over the runs, and the worst run."""
     known = [scale * value for value in values if not math.isnan(value)]
@@ -113,12 +119,13 @@ def main() -> None:
     scenarios: dict[str, Callable[[int], Scenario]] = {
         **{name: partial(make_scenario, name) for name in SCENARIOS},
         **{f"rocket, {event}": partial(make_scenario, "rocket", event=event) for event in PAD_EVENTS},
+        "satellite at 30": _at_30_frames_a_second,
         "whole pass": lambda seed: SatellitePass(seed, duration_s=240),
         "alt-az pass": lambda seed: SatellitePass(seed, duration_s=80, equatorial=False),
     }
     rows = [*product(["rocket", "aircraft"], ["ours", "PI", "paper", "gilbert"]), ("rocket", "no cue")]
     rows += [(f"rocket, {event}", "ours") for event in PAD_EVENTS]
-    rows += product(["satellite", "whole pass"], ["ours"])
+    rows += product(["satellite", "satellite at 30", "whole pass"], ["ours"])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--only", nargs=2, action="append", metavar=("SCENARIO", "CONTROL"), help="a row of the table")

@@ -69,6 +69,16 @@ def test_simulate_refuses_what_it_cannot_do(words, capsys):
     assert main(["simulate", *words]) == 1 and len(capsys.readouterr().err.splitlines()) == 1
 
 
+@pytest.mark.parametrize(("event", "cued"), [(None, False), ("smoke", True), ("person", True), ("click", True)])
+def test_the_rocket_is_followed_off_its_pad(event, cued):
+    scenario = RocketLaunch(4, event=event)
+    pointing = {key: value for key, value in scenario.pointing().items() if cued or key != "launch"}
+    source = Simulation(scenario, Options(), Pointing(**pointing))
+    fly(source, scenario.flight.launch_s + 0.9)
+    assert all(truth.in_picture for truth in source.truths) and all(row.locked for row in source.rows[-15:])
+    assert source.truths[-1].off_boresight_deg < 0.2
+
+
 def test_a_held_rocket_waits_for_a_click():
     source, actions = Simulation(RocketLaunch(0), Options(), hold=True), SimpleQueue()
 
@@ -98,6 +108,14 @@ def test_the_aircraft_is_found_again_after_its_cloud(seed):
 def test_the_satellite_is_picked_out_from_the_stars_by_its_tle():
     score = fly(Simulation(SatellitePass(1, duration_s=4), Options()))
     assert score.held and score.off_boresight["flight"] * 0.5 * 3600 < 2 and score.angle_error < 0.002
+
+
+def test_the_satellite_stays_in_the_picture_through_the_proving_move_at_30_frames_a_second():
+    scenario = SatellitePass(1)
+    scenario.fps = 30
+    source = Simulation(scenario, Options())
+    fly(source, 1.5)
+    assert all(truth.in_picture for truth in source.truths[8:]) and all(row.locked for row in source.rows[60:])
 
 
 def test_a_satellite_that_is_lost_at_once_is_sought_by_its_tle_again_and_not_swapped_for_a_star():

@@ -46,7 +46,7 @@ class Pointer:
         self.period_s = MIN_PERIOD_S  # the longest recent time between commands
         self._jog, self._steering, self._limits, self._optics = Jog(), Steering(pose), Limits(pose), OpticsControl(pose)
         self._prepared_s, self._elapsed_s = math.nan, 0.0
-        self._automatic, self._confirming = False, confirming
+        self._automatic, self._confirming, self._cue = False, confirming, cue
 
     @property
     def jog_deg_s(self) -> float:
@@ -118,9 +118,14 @@ class Pointer:
             return MODES[Status.LOST], (0.0, 0.0)
         if self._barred:
             return NOT_ALIGNED, (0.0, 0.0)
-        if not self.pose.proved and (rates := self._proof.rates(now_s, track)):
+        if not self.pose.proved and (rates := self._proof.rates(now_s, track, self._cue_pace(now_s))):
             return "proving", rates
         return MODES[track.status], self._follow(now_s, track)
+
+    def _cue_pace(self, now_s: float) -> Pair | None:
+        if not (self._cue and self.pose.aligned):
+            return None
+        return self._steering.rates(now_s, self._cue.place, self.period_s, closes=False)
 
     def _follow(self, now_s: float, statement: TrackStatement) -> Pair:
         path, boresight = aim(statement, self.pose.field_deg), self.pose.boresight(now_s)

@@ -66,10 +66,10 @@ class Proof:
         patience_s = max(PACE_UNSEEN_S, (PACE_UNSEEN_FRAMES + 1) * self._pose.frame_s)
         return bool(track.samples) and now_s - track.samples[-1].stamp_s < patience_s
 
-    def rates(self, now_s: float, track: TrackStatement) -> Pair | None:
-        """Returns None while there is no target to prove the mount on."""
+    def rates(self, now_s: float, track: TrackStatement, cue_pace: Pair | None) -> Pair | None:
+        """Returns None while there is no target to prove the mount on. `cue_pace` is the axes' rates along a cue."""
         if self._move:
-            return self._move.rates(now_s, self._in_sight(now_s, track))
+            return self._move.rates(now_s, self._in_sight(now_s, track), cue_pace)
         if track.status is not Status.HELD:
             return None
         start_s = now_s + self._pose.station.mount.delay_s

@@ -22,6 +22,7 @@ LEG_FRAMES, LEG_READINGS, MIN_LEG_S = 4, 0.6, 0.065  # so slow that a target is 
 MIN_STEPS = 6
 WATCH_SAMPLES, WATCH_S = 3, 0.045
 STILL, SLOW = 0.02, 0.1  # of the field, that a target goes during the move; a slow one is not kept pace with
+SAME_PACE = 0.5  # of a cue's, within which a target's pace is taken to be the cue's
 FAR = 0.5  # of the field; a mount that has kept pace so far is judged before its move has ended
 MAX_BOOST = 4.0  # of the first axis's move, as it nears its pole and hardly moves the picture
 
@@ -75,10 +76,14 @@ class ProvingMove:
         watched = len(samples) >= WATCH_SAMPLES and samples[-1].stamp_s - samples[0].stamp_s >= WATCH_S
         return cls(pose, now_s, samples, attempt) if watched else None
 
-    def rates(self, now_s: float, paced: bool) -> Pair:
+    def rates(self, now_s: float, paced: bool, cue_pace: Pair | None) -> Pair:
+        """A few samples give only a rough pace, so a cue's is taken where it is much the same."""
+        steady = self.pace
+        if cue_pace and math.dist(cue_pace, self.pace) < SAME_PACE * math.hypot(*cue_pace):
+            steady = cue_pace
         leg = int((now_s - self.start_s) / self._leg_s + 0.01)
         ways = LEGS[leg] if leg < len(LEGS) else (0, 0)
         first, second = (
-            pace * paced + way * speed for pace, way, speed in zip(self.pace, ways, self._speeds, strict=True)
+            pace * paced + way * speed for pace, way, speed in zip(steady, ways, self._speeds, strict=True)
         )
         return first, second

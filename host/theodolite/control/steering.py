@@ -30,8 +30,11 @@ class Steering:
     def _mount(self) -> MountSettings:
         return self._pose.station.mount
 
-    def rates(self, now_s: float, path: Path, period_s: float) -> Pair:
-        """Returns the rates for a command that is sent now, and holds for `period_s`."""
+    def rates(self, now_s: float, path: Path, period_s: float, closes: bool = True) -> Pair:
+        """Returns the rates for a command that is sent now, and holds for `period_s`.
+
+        Unless it `closes` the gap to the path, the mount only keeps pace with it.
+        """
         start_s = now_s + self._mount.delay_s
         motors = [axis.motor(start_s)[0] for axis in self._pose.paths]
         here, there = (self._pose.gimbal.local(path(time_s)) for time_s in (start_s, start_s + period_s))
@@ -47,7 +50,7 @@ class Steering:
             rate = (after - angle) / period_s
             gap = angle - motor + clamp(rate * TAKE_UP_S, -axis.backlash_deg, axis.backlash_deg) / 2
             closing = stoppable(abs(gap), BRAKING_SHARE * axis.max_acceleration_deg_s2, reaction_s)
-            rates.append(rate + math.copysign(closing, gap))
+            rates.append(rate + closes * math.copysign(closing, gap))
         return rates[0], rates[1]
 
     def _cost(self, goal: Pair, motors: list[float]) -> tuple[float, float]:
