@@ -28,7 +28,8 @@ STALL_WINDOW_S, STALL_S, STALL_FRAMES, STALL_CLEARLY = 0.35, 0.12, 1.5, 4.0
 STUCK_S, STUCK_SAMPLES, STUCK_SURGE = 0.18, 6, 0.12
 STALL_MISFIT, THROWN = 0.006, 0.04  # misfits, as shares of the picture's width
 HUNT_S, HUNT_SWINGS, HUNT_SIZE = 3.0, 5, 0.08
-FAST, FAST_COAST_DEG = 0.04, 20.0  # of the field in a frame, and how far the mount may then go after an unseen target
+FAST, FAST_SAMPLES = 0.04, 4  # of the field in a frame, over so many samples
+FAST_COAST_DEG = 20.0  # how far the mount may go after so fast a target, unseen
 NOTABLE = {"latency_s": 0.008, "delay_s": 0.008, "rotation_deg": 2.0, "field_deg": 0.04}  # the last is a share
 
 DIVERGING = "it swings more and more: the pictures' delay may be unsteady, or `latency_s` or `delay_s` far out"
@@ -141,10 +142,12 @@ class Supervisor:
     def watch_coast(self, now_s: float, samples: Sequence[Sample]) -> str:
         """If a fast motor stalls, the target is gone before any sample can show why. So a fast coast is kept short."""
         pose = self._pose
-        seen_s = pose.exposed_s(samples[-1].stamp_s, samples[-1].position.imag)
-        before, then, now = map(pose.boresight, (seen_s - pose.frame_s, seen_s, now_s))
-        fast = separation_deg(before, then) > FAST * pose.field_deg
-        return VANISHED if fast and separation_deg(then, now) > FAST_COAST_DEG else ""
+        first, last = samples[-min(len(samples), FAST_SAMPLES)], samples[-1]
+        start_s, seen_s = (pose.exposed_s(each.stamp_s, each.position.imag) for each in (first, last))
+        moved_deg = separation_deg(pose.to_sky(start_s, first.position), pose.to_sky(seen_s, last.position))
+        fast = moved_deg * pose.frame_s > FAST * pose.field_deg * (seen_s - start_s) > 0
+        far = separation_deg(pose.boresight(seen_s), pose.boresight(now_s)) > FAST_COAST_DEG
+        return VANISHED if fast and far else ""
 
     def _unbroken(self, samples: Sequence[Sample]) -> Sequence[Sample]:
         """Returns those since the last gap. A rocket that was followed unseen would look just like a stalled motor."""
