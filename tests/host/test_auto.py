@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from tests.host.following import follow
+from theodolite.methods.auto.faint import FaintPoint
+from theodolite.methods.auto.matcher import Match, Thumbnail
+from theodolite.methods.auto.views import image_of
 from theodolite_sim.scenes import ROCKET, Shot, bounds, cloudy_sky, expose, paint, placed
 from theodolite_sim.trials import AIRCRAFT, SMALL, TRIALS, UNSEEN, lift_off, steady
 
@@ -80,6 +83,23 @@ def test_a_click_or_a_box_on_sky_or_cloud_never_locks(size):
         sky = cloudy_sky(rng, *SMALL)
         shots = [Shot(expose(sky, rng), UNSEEN, 0, (0, 0, 0, 0)) for _ in range(5)]
         assert not follow(shots, (*rng.uniform(40, 200, 2), *size)).locked.any()
+
+
+@pytest.mark.parametrize("place", [0.5 + 0.5j, 15.5 + 0.5j, 0.5 + 15.5j, 15.5 + 15.5j, 31.5 + 31.5j])
+def test_a_faint_point_is_found_anywhere_in_a_thumbnail(place):
+    def thumbnail(seed, at):
+        y, x = np.mgrid[:32, :32] + 0.5
+        spot = 12 * np.exp(-(abs(x + 1j * y - at) ** 2) / 1.6)
+        return Thumbnail(
+            image_of(np.uint8(100 + spot + np.random.default_rng(seed).normal(0, 2, x.shape)), None), 0j, 1
+        )
+
+    point = FaintPoint()
+    for seed in range(10):
+        point.learn(Match(15.5 + 15.5j, 2 + 2j, 5, thumbnail(seed, 15.5 + 15.5j)))
+    found = point.find(thumbnail(10, place), place, 4, 2 + 2j)
+    assert abs(found.position - place) < 1 and found.score > 4
+    assert point.find(thumbnail(10, -9j), place, 4, 2 + 2j) is None
 
 
 def test_two_targets_share_the_link():

@@ -39,6 +39,6 @@ class FaintPoint:
         if own > FAINT * noise or not own / 2 < found < 2 * own:
             return None
         summit, corner = part_about(responses, corner + complex(x + 0.5, y + 0.5), 1.5 + 1.5j)
-        moments = cv2.moments(np.maximum(summit - found / 2, 0))
-        centre = corner + complex(moments["m10"], moments["m01"]) / moments["m00"] + (0.5 + 0.5j)
+        rows, columns = np.indices(summit.shape) + 0.5
+        centre = corner + complex(np.average(columns + 1j * rows, weights=np.maximum(summit - found / 2, 0)))
         return Match(thumbnail.corner + centre, size, min(own * (found - own / 2) / noise**2, MAX_SCORE), thumbnail)
