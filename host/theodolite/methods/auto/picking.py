@@ -18,6 +18,7 @@ COARSER = 4  # the step of the other first thumbnail, over that
 WHOLE_FAVOUR = 1.5  # the score by which a whole object is preferred to a part of it
 SHARP_LEVELS = 10  # the grey levels by which a square on a sharp edge stands out
 SOFT_SCORE = 8.0  # the least that will do for a large object with no such edge
+FAINT_SCORE = 6.5  # and for a small one, as a sensor's blemish or a wisp of cloud can score nearly that
 BOLD_RATIO = 5  # by which a soft object stands out more than its surround does
 ROUNDING = 0.1  # grey levels that the rounding to 8 bits adds to that surround
 LOOSE = 0.72  # a box whose object is smaller than this share of it is tightened
@@ -60,13 +61,13 @@ def _is_loose(drawn: Match, found: Match) -> bool:
     return natural_step(size) < 0.5 or (is_smaller and (is_speck or is_slim or bool(is_alone)))
 
 
-def _stands_out(found: Match) -> bool:
+def _stands_out(found: Match, is_click: bool) -> bool:
     """Cloud has no sharp edge, and a puff of it is no bolder than the others of its size about it."""
     if _inside(_detail(found), found).max(initial=0) > SHARP_LEVELS:
         return True
-    if found.score < (
-        SOFT_SCORE if natural_step(found.size) > 1 else CLICK_SCORE + 1 if found.thumbnail.step > 1 else 0
-    ):
+    if natural_step(found.size) > 1 and found.score < SOFT_SCORE:
+        return False
+    if found.score < FAINT_SCORE and (is_click or found.thumbnail.step > 1):
         return False
     image, _, size, _ = found.view
     luma = image[..., 0].astype(np.float32)
@@ -80,7 +81,7 @@ def _stands_out(found: Match) -> bool:
 
 def _object_in(thumbnail: Thumbnail, centre: complex, size: complex, least_score: float) -> Match | None:
     found = pointed_at(thumbnail, centre, size)
-    return found if found and found.score >= least_score and _stands_out(found) else None
+    return found if found and found.score >= least_score and _stands_out(found, not size) else None
 
 
 def object_at(centre: complex, box: Box, thumbnails: Sequence[Thumbnail]) -> Match | None:
