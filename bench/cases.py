@@ -43,7 +43,8 @@ def read_labels(path: Path) -> NDArray[np.float64]:
             continue
         if len(label) not in ((1, 5) if numbered else (4,)) or not np.isfinite(label).all():
             raise ValueError(f"{path}, line {number}: expected the numbers {'frame,' * numbered}x,y,w,h, not {line!r}")
-        labels[int(label.pop(0)) if numbered else len(labels)] = label or [0.0] * 4
+        frame = int(label.pop(0)) if numbered else len(labels)
+        labels[frame] = label or [0.0] * 4
     return np.reshape([labels.get(frame, [np.nan] * 4) for frame in range(max(labels, default=-1) + 1)], (-1, 4))
 
 

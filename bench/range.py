@@ -53,7 +53,7 @@ class PiPointer(Pointer):
 
     def _follow(self, now_s: float, statement: TrackStatement) -> Pair:
         ours, track = super()._follow(now_s, statement), self.tracker.tracks.get(0)
-        elapsed_s, self._taken_s = now_s - self._taken_s, now_s
+        elapsed_s, self._taken_s = min(now_s - self._taken_s, self.period_s), now_s  # not the time of the proving move
         if track and isinstance(getattr(track.motion, "course", None), Launch):
             self._integral = complex(*ours)
             return ours
