@@ -1,4 +1,5 @@
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -29,3 +30,9 @@ def test_it_scores_us_and_a_peer_against_the_labels(tmp_path):
     for condition in ("plain", "fast"):
         assert f"| {condition} | auto | 0.500 | 0.500 | 0.000 |" in output
     assert "| plain | kcf | 0.500 |" in output and "| hidden | auto |" in output
+
+
+def test_key_frames_may_leave_frames_out_or_say_that_the_target_is_hidden(tmp_path):
+    (path := tmp_path / "keyframes.csv").write_text("frame,x,y,w,h\n0,1,2,3,4\n2,,,,\n")
+    labels = runpy.run_path(str(SCRIPT.with_name("cases.py")))["read_labels"](path)
+    assert np.array_equal(labels, [[1, 2, 3, 4], [np.nan] * 4, [0] * 4], equal_nan=True)
