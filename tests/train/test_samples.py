@@ -1,9 +1,12 @@
 """The matcher's training data. Fitting needs PyTorch, which the tests do without."""
 
+from pathlib import Path
+
 import numpy as np
 
 from train.backdrops import night_sky, rendered_backdrop
 from train.chance import Chance
+from train.collection import make_samples
 from train.footage import split_clips
 from train.samples import SAMPLE, rendered_samples
 from train.scenes import MIDDLE, Flight
@@ -41,3 +44,9 @@ def test_the_unseen_clips_are_the_last_of_each_kind(tmp_path):
         (tmp_path / name / "groundtruth.txt").touch()
     seen, unseen = split_clips(tmp_path)
     assert [clip.name for clip in unseen] == ["bird_006", "drone_012", "drone_013"] and len(seen) == 18
+
+
+def test_samples_are_made_on_other_processes(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    samples = make_samples([], 12, tmp_path / "samples.npy", 0, 1)
+    assert samples.shape == (12,) and samples["thumbnail"].any(axis=(1, 2, 3)).all()
