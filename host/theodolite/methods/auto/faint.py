@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.methods.auto.matcher import Match, Thumbnail
-from theodolite.methods.auto.views import part_about
+from theodolite.methods.auto.views import part_about, spot_contrast
 
 SPOT_SIGMA = 0.9  # squares; the blur of a point
 FAINT = 8  # times the noise; a bolder point is better left to the network, which can tell it from a star
@@ -15,8 +15,7 @@ MAX_SCORE = 6.5  # the filter knows nothing of clutter, so it is never as sure a
 
 
 def _responses(thumbnail: Thumbnail) -> NDArray[np.float32]:
-    luma = thumbnail.image[..., 0].astype(np.float32)
-    return cv2.GaussianBlur(luma, (0, 0), SPOT_SIGMA) - cv2.GaussianBlur(luma, (0, 0), 3 * SPOT_SIGMA)
+    return spot_contrast(thumbnail.image, SPOT_SIGMA, 3 * SPOT_SIGMA)
 
 
 class FaintPoint:
@@ -24,8 +23,10 @@ class FaintPoint:
         self._response = 0.0  # the target's own, lately; negative if it is dark
 
     def learn(self, match: Match) -> None:
+        if match.thumbnail.step != 1:
+            return
         about, _ = part_about(_responses(match.thumbnail), match.view.centre, 1.5 + 1.5j)
-        if about.size and match.thumbnail.step == 1:
+        if about.size:
             self._response += (float(max(about.min(), about.max(), key=abs)) - self._response) / 3
 
     def find(self, thumbnail: Thumbnail, near: complex, reach: float, size: complex) -> Match | None:

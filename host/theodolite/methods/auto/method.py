@@ -30,7 +30,7 @@ class Auto(Method):
 
     def plan(self, situation: Situation) -> list[Program]:
         if follower := self._follower:
-            thumbnails = self._planner.thumbnails(follower.belief, situation, follower.belief.size)
+            thumbnails = self._planner.thumbnails(follower.belief, situation)
             peaks = self._planner.peaks(follower.belief, situation, follower.belief.size, follower.own_peak)
         else:
             size, steps = complex(self.box.width, self.box.height), first_steps(self.box, max(self.width, self.height))

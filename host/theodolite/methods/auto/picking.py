@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theodolite.methods.auto.matcher import Match, Thumbnail, pointed_at
-from theodolite.methods.auto.views import natural_step, part_about
+from theodolite.methods.auto.views import natural_step, part_about, spot_contrast
 from theodolite.methods.box import Box
 
 CLICK_SCORE, BOX_SCORE = 5.0, 3.0  # the least that will do; someone who draws a box has looked more closely
@@ -70,10 +70,9 @@ def _stands_out(found: Match, is_click: bool) -> bool:
     if found.score < FAINT_SCORE and (is_click or found.thumbnail.step > 1):
         return False
     image, _, size, _ = found.view
-    luma = image[..., 0].astype(np.float32)
     for least_sigma in (0.5, 1.5):  # a faint spot may be larger than it seems
         sigma = max(min(size.real, size.imag) / 4, least_sigma)
-        spots = abs(cv2.GaussianBlur(luma, (0, 0), sigma) - cv2.GaussianBlur(luma, (0, 0), 2 * sigma))
+        spots = abs(spot_contrast(image, sigma, 2 * sigma))
         if _inside(spots, found).max(initial=0) > BOLD_RATIO * (np.median(spots) + ROUNDING):
             return True
     return False

@@ -76,9 +76,9 @@ class Planner:
         coarsest = clamp(abs(size) / MIN_SQUARES, natural, MAX_COARSENING * natural)
         return CellProbe(*rectangle(centre, columns, rows, step_near(clamp(step, natural, coarsest))), colour=True)
 
-    def thumbnails(self, belief: Belief, situation: Situation, size: complex) -> list[CellProbe]:
+    def thumbnails(self, belief: Belief, situation: Situation) -> list[CellProbe]:
         """One large thumbnail on a locked target. Otherwise, hypotheses are visited and the search goes on."""
-        expected, time_s, windows = situation.expected, situation.time_s, self._method.windows
+        expected, time_s, windows, size = situation.expected, situation.time_s, self._method.windows, belief.size
         if belief.is_locked:
             self._searched.clear()
             return [self._thumbnail(expected.position, expected.sigma, size, 1)]
@@ -96,17 +96,17 @@ class Planner:
                 visits.append(
                     _Look(promise(each), place, max(each.speed_sigma, abs(each.velocity) / 2) * ahead_s + abs(size) / 8)
                 )
-        looks = sorted([*visits, *self._tiles(belief, situation, size)], key=lambda look: -look.worth)[:windows]
+        looks = sorted([*visits, *self._tiles(belief, situation, shift)], key=lambda look: -look.worth)[:windows]
         self._searched |= {look.tile: time_s for look in looks if look.tile is not None}
         return [self._thumbnail(look.place, look.sigma, size, 1 / windows) for look in looks]
 
-    def _tiles(self, belief: Belief, situation: Situation, size: complex) -> Iterator[_Look]:
+    def _tiles(self, belief: Belief, situation: Situation, shift: complex) -> Iterator[_Look]:
         """The tiles about the prediction. Each is worth the chance that the target has come since it was searched."""
-        expected, time_s, method = situation.expected, situation.time_s, self._method
+        expected, time_s, method, size = situation.expected, situation.time_s, self._method, belief.size
         wide = self._thumbnail(expected.position, wander := belief.wander(time_s), size, 1 / method.windows)
         pitch = max(min(wide.width - size.real, wide.height - size.imag), wide.width / 2)
         places = {HOME: (expected.position, SHOWING / 2, min(expected.sigma, abs(size)))}
-        if abs((last := belief.locked_at + situation.scene_shift(belief.time_s)) - expected.position) > pitch / 2:
+        if abs((last := belief.locked_at + shift) - expected.position) > pitch / 2:
             places[LAST_SEEN] = last, SHOWING / 2, 0.0
         for tile in TILES:
             place = expected.position + pitch * tile

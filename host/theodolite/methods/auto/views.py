@@ -40,6 +40,12 @@ def part_about(plane: np.ndarray, centre: complex, reach: complex) -> tuple[np.n
     return plane[top : max(round(high.imag), 0), left : max(round(high.real), 0)], complex(left, top)
 
 
+def spot_contrast(image: Image, sigma: float, surround_sigma: float) -> NDArray[np.float32]:
+    """How much brighter each spot of the luma is than its surround: a difference of Gaussians."""
+    luma = image[..., 0].astype(np.float32)
+    return cv2.GaussianBlur(luma, (0, 0), sigma) - cv2.GaussianBlur(luma, (0, 0), surround_sigma)
+
+
 def view_of(image: Image, centre: complex, shrink: float = 1.0) -> Image:
     """The part of a thumbnail about `centre`, as it would look with squares `shrink` times as large."""
     if shrink > 1.2:  # sampling alone would miss fine detail, which the gateware averages
